@@ -1,0 +1,133 @@
+"""Options that several commands share, and how they become a request."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from ctrlgen.errors import InputError
+
+if TYPE_CHECKING:
+    from ctrlgen.generator import Generator
+    from ctrlgen.request import Request, Task
+
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+HtmlFile = Annotated[
+    Path | None, Option("--html", metavar="FILE", help="Also write a self-contained page.")
+]
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    source: Annotated[
+        Path | None, Argument(metavar="SOURCE", help="A text file, or - for standard input.")
+    ] = None
+    literal: Annotated[
+        str | None, Option("-t", metavar="TEXT", help="The source itself, in place of a file.")
+    ] = None
+
+    def read(self) -> Any:
+        return read_source(self.source, self.literal, "a source file, - or -t TEXT")
+
+
+@dataclass(frozen=True)
+class ControlOptions:
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="Words or phrases that must appear. Splits at commas."),
+    ] = None
+    keep_if_present: Annotated[
+        bool, Option("--keep-if-present", help="Skip kept items that the source lacks.")
+    ] = False
+    drop: Annotated[
+        list[str] | None, Option(metavar="WORDS", help="Words or phrases that must not appear.")
+    ] = None
+    drop_file: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="More to drop, one item a line.")
+    ] = None
+    only: Annotated[bool, Option("--only", help="Say the kept items and nothing else.")] = False
+    soft: Annotated[bool, Option("--soft", help="Let kept items be reworded.")] = False
+    select: Annotated[
+        Literal["open", "best", "sample"], Option(help="How the words not named are chosen.")
+    ] = "open"
+    max_words: Annotated[int | None, Option(metavar="N", help="The most words.")] = None
+    max_chars: Annotated[int | None, Option(metavar="N", help="The most characters.")] = None
+    n: Annotated[int | None, Option("-n", metavar="N", help="How many texts.")] = None
+    beam: Annotated[int, Option(metavar="N", help="Beam width; 1 is greedy.")] = 4
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same texts.")] = 0
+
+    def settings(self) -> dict[str, Any]:
+        from ctrlgen.files import read_text
+
+        settings = dict(vars(self))
+        files = settings.pop("drop_file") or []
+        listed = [line for file in files for line in read_text(file).splitlines()]
+        return settings | {"drop": [*(self.drop or []), *listed]}
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    model: Annotated[
+        str, Option(metavar="NAME", help="A built-in checkpoint's name, or a folder.")
+    ] = "gigaword"
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="cpu or cuda; a GPU if there is one.")
+    ] = None
+
+    @functools.cached_property
+    def generator(self) -> "Generator":
+        from ctrlgen.generator import load
+
+        return load(self.model, self.device)
+
+    def answer(self, task: "Task", request: "Request") -> Any:
+        (outcome,) = self.generator.run(task, [request])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+
+_GROUPS = (SourceOptions, ControlOptions, ModelOptions)
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each field of a group as an option of its own, and hand the command the group."""
+    declared = inspect.signature(command).parameters
+    groups = {name: p.annotation for name, p in declared.items() if p.annotation in _GROUPS}
+    flat = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, own in declared.items()
+        for parameter in (
+            inspect.signature(groups[name]).parameters.values() if name in groups else [own]
+        )
+    ]
+
+    @functools.wraps(command)
+    def regrouped(**given: Any) -> None:
+        built = {
+            name: group(**{field.name: given.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
+        }
+        command(**built, **given)
+
+    regrouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return regrouped
+
+
+def read_source(path: Path | None, literal: str | None, expected: str) -> Any:
+    """Text, or a table if it is a JSON object."""
+    from ctrlgen.files import read_text
+
+    if (path is None) == (literal is None):
+        raise InputError("usage", f"Give {expected}, and only one of them.")
+    text = read_text(path) if path else literal or ""
+    try:
+        return json.loads(text) if text.lstrip().startswith("{") else text
+    except ValueError:
+        return text

@@ -1,0 +1,129 @@
+"""A request goes in, a result comes out: the one path behind commands, batches and Python."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack, overload
+
+import torch
+
+from ctrlgen.checkpoints.folder import Checkpoint
+from ctrlgen.errors import CtrlgenError, InputError
+from ctrlgen.model.hardware import choose_device
+from ctrlgen.request import Request, Task, make_request
+from ctrlgen.results import Explanation, Generation, Result, Selection
+from ctrlgen.writing.brief import Brief, make_brief
+from ctrlgen.writing.engine import Engine
+from ctrlgen.writing.generate import generate
+from ctrlgen.writing.inspection import explain, make_comparison, select
+from ctrlgen.writing.paraphrase import paraphrase
+
+Sources = list[str] | tuple[str, ...]
+
+
+class Options(TypedDict, total=False):
+    """The controls, under the names of the command line's options. See docs/controls.md."""
+
+    keep: str | Sequence[str]
+    keep_if_present: bool
+    drop: str | Sequence[str]
+    only: bool
+    soft: bool
+    select: Literal["open", "best", "sample"]
+    max_words: int | None
+    max_chars: int | None
+    n: int
+    beam: int
+    seed: int
+
+
+def load(model: str | Path = "gigaword", device: str | None = None) -> "Generator":
+    """Load a built-in checkpoint by name, or a folder. A GPU is used if there is one."""
+    return Generator(Engine(Checkpoint.open(model), choose_device(device)))
+
+
+class Generator:
+    """Each method takes one source and gives one result, or takes a list and gives a list."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    @overload
+    def generate(self, source: str, **controls: Unpack[Options]) -> Generation: ...
+    @overload
+    def generate(self, source: Sources, **controls: Unpack[Options]) -> list[Generation]: ...
+    def generate(self, source: str | Sources, **controls: Unpack[Options]) -> Any:
+        """The best headline, or `n` that say different things."""
+        return self._answer("generate", source, controls)
+
+    @overload
+    def paraphrase(self, source: str, **controls: Unpack[Options]) -> Generation: ...
+    @overload
+    def paraphrase(self, source: Sources, **controls: Unpack[Options]) -> list[Generation]: ...
+    def paraphrase(self, source: str | Sources, **controls: Unpack[Options]) -> Any:
+        """`n` wordings of one selection; five unless told."""
+        return self._answer("paraphrase", source, controls)
+
+    @overload
+    def select(self, source: str, **controls: Unpack[Options]) -> Selection: ...
+    @overload
+    def select(self, source: Sources, **controls: Unpack[Options]) -> list[Selection]: ...
+    def select(self, source: str | Sources, **controls: Unpack[Options]) -> Any:
+        """How likely each source word is to be said."""
+        return self._answer("select", source, controls)
+
+    @overload
+    def explain(self, source: str, text: str) -> Explanation: ...
+    @overload
+    def explain(self, source: Sources, text: Sources) -> list[Explanation]: ...
+    def explain(self, source: str | Sources, text: str | Sources) -> Any:
+        """Which source words a text covers, and which of its own words have no support."""
+        if isinstance(source, str):
+            return self._answer("explain", source, {"text": text})
+        if isinstance(text, str) or len(text) != len(source):
+            raise InputError("bad_control", "Give one text for each source.")
+        pairs = zip(source, text, strict=True)
+        return self._or_raise("explain", [make_request(s, {"text": t}) for s, t in pairs])
+
+    @torch.inference_mode()
+    def run(self, task: Task, requests: Sequence[Request]) -> list[Result | CtrlgenError]:
+        """Answer requests together, each with its own controls. One that fails gives its error."""
+        prepare: Callable[[Request, Engine], Any] = make_comparison if task == "explain" else _brief
+        outcomes: list[Any] = []
+        for request in requests:
+            try:
+                outcomes.append(prepare(request, self.engine))
+            except CtrlgenError as error:
+                outcomes.append(error)
+        rows = [row for row, job in enumerate(outcomes) if not isinstance(job, CtrlgenError)]
+        answers = _TASKS[task](self.engine, [outcomes[row] for row in rows])
+        for row, answer in zip(rows, answers, strict=True):
+            outcomes[row] = answer
+        return outcomes
+
+    def _answer(self, task: Task, source: Any, controls: Mapping[str, Any]) -> Any:
+        many = isinstance(source, Iterable) and not isinstance(source, str | bytes | Mapping)
+        requests = [make_request(one, controls) for one in (source if many else [source])]
+        results = self._or_raise(task, requests)
+        return results if many else results[0]
+
+    def _or_raise(self, task: Task, requests: Sequence[Request]) -> list[Result]:
+        results = []
+        for row, outcome in enumerate(self.run(task, requests)):
+            if isinstance(outcome, CtrlgenError):
+                if len(requests) > 1:
+                    outcome.add_note(f"In source {row}.")
+                raise outcome
+            results.append(outcome)
+        return results
+
+
+def _brief(request: Request, engine: Engine) -> Brief:
+    return make_brief(request, engine.vocabulary, engine.casing)
+
+
+_TASKS: dict[Task, Callable[[Engine, Any], Sequence[Result | CtrlgenError]]] = {
+    "generate": generate,
+    "paraphrase": paraphrase,
+    "select": select,
+    "explain": explain,
+}

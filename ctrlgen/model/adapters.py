@@ -1,0 +1,42 @@
+"""Low-rank adapters (Hu et al. 2021): trained beside frozen weights, merged into them at load."""
+
+import torch
+from torch import Tensor, nn
+
+from ctrlgen.model.t5 import T5
+
+
+class AdaptedLinear(nn.Module):
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.weight = frozen.weight
+        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) / frozen.in_features**0.5)
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
+
+    def forward(self, states: Tensor) -> Tensor:
+        flat = states.flatten(0, -2)
+        low_rank = flat @ self.down.to(flat.dtype).T
+        output = (flat @ self.weight.T).addmm_(low_rank, self.up.to(flat.dtype).T)
+        return output.unflatten(0, states.shape[:-1])
+
+
+def add_adapters(backbone: T5, rank: int) -> None:
+    """Freeze the backbone and give its linear layers adapters.
+
+    The encoder's lowest layers get none, which spares the backward pass through them.
+    """
+    backbone.requires_grad_(False)
+    layers = [*backbone.encoder[len(backbone.encoder) * 3 // 8 :], *backbone.decoder]
+    for module in [module for layer in layers for module in layer.modules()]:
+        for name, child in module.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(module, name, AdaptedLinear(child, rank))
+
+
+def merge_adapters(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The state of the plain model that computes what the adapted one does."""
+    merged = dict(weights)
+    for layer in [name.removesuffix(".up") for name in weights if name.endswith(".up")]:
+        up, down = merged.pop(f"{layer}.up").float(), merged.pop(f"{layer}.down").float()
+        merged[f"{layer}.weight"] = merged[f"{layer}.weight"].addmm(up, down)
+    return merged

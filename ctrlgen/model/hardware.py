@@ -1,0 +1,36 @@
+"""The device, its number format, and its memory."""
+
+import ctypes
+import platform
+
+import torch
+
+from ctrlgen.errors import InputError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name in (None, "auto"):
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError("bad_device", f"Device {name!r} is not available. Try cpu.") from error
+
+
+def training_dtype(device: torch.device) -> torch.dtype:
+    """bf16 where the hardware has it. T5 overflows in fp16."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, which costs a quarter of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)

@@ -1,0 +1,85 @@
+"""What the model takes, as padded tensors. W counts a row's words, V its text's words."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor
+
+PAD = 0
+NO_LIMIT = 10_000
+Nested = TypeVar("Nested")
+
+
+def pad(rows: Sequence[Sequence[float]], fill: float = 0, width: int = 1) -> Tensor:
+    width = max(width, *map(len, rows))
+    return torch.tensor([[*row, *[fill] * (width - len(row))] for row in rows])
+
+
+@dataclass(frozen=True)
+class Pieces:
+    ids: Tensor  # [B, S]
+    membership: Tensor  # [B, W, S]: 1 where the piece is part of the word
+
+    @classmethod
+    def of(
+        cls, ids: Sequence[Sequence[int]], word_of_piece: Sequence[Sequence[int]], words: int
+    ) -> "Pieces":
+        # Few distinct widths let the matrix library reuse its kernels.
+        width = -(-max(map(len, ids)) // 4) * 4
+        owners = pad(word_of_piece, -1, width)
+        membership = owners[:, None] == torch.arange(words)[:, None]
+        return cls(pad(ids, PAD, width), membership.float())
+
+    @property
+    def is_word(self) -> Tensor:
+        return self.membership.any(2)
+
+    def word_means(self, states: Tensor) -> Tensor:
+        """[B, S, D] gives [B, W, D]."""
+        weights = self.membership / self.membership.sum(2, keepdim=True).clamp(min=1)
+        return weights @ states.float()
+
+    def to_pieces(self, values: Tensor) -> Tensor:
+        """[B, n, W] gives [B, n, S]: each piece takes its word's value."""
+        return values @ self.membership
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a text is to say, and in how much room.
+
+    A word is selected, unselected or, with 0 in both, open. Fractions give the soft selection.
+    """
+
+    selected: Tensor  # [B, W]
+    unselected: Tensor  # [B, W]
+    cues: Tensor  # [B, W, C]: pieces whose appearance in the text shows that the word is said
+    room: Tensor  # [B, 2]: most characters and most words, or NO_LIMIT
+
+
+def pad_cues(cues: Sequence[Sequence[Sequence[int]]], words: int) -> Tensor:
+    flat = [word for row in cues for word in [*row, *[()] * (words - len(row))]]
+    return pad(flat, -1).view(len(cues), words, -1)
+
+
+def map_tensors(value: Nested, change: Callable[[Tensor], Tensor]) -> Nested:
+    """Apply `change` to every tensor in a nest of dataclasses, lists and tuples."""
+    nest: Any = value
+    if isinstance(nest, Tensor):
+        nest = change(nest)
+    elif isinstance(nest, list | tuple):
+        nest = type(nest)(map_tensors(item, change) for item in nest)
+    elif is_dataclass(nest):
+        fields = {name: map_tensors(item, change) for name, item in vars(nest).items()}
+        nest = replace(cast(Any, nest), **fields)
+    return nest
+
+
+def take_rows(value: Nested, rows: Tensor) -> Nested:
+    return map_tensors(value, lambda tensor: tensor.index_select(0, rows))
+
+
+def to_device(value: Nested, device: torch.device) -> Nested:
+    return map_tensors(value, lambda tensor: tensor.to(device))

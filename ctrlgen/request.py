@@ -1,0 +1,80 @@
+"""What a user asks for. The command line, batch rows and Python all make one of these."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ctrlgen.errors import InputError
+
+MAX_SOURCE_CHARACTERS = 1_000_000
+MAX_KEPT = 20
+MAX_TEXTS = 50
+MAX_BEAM = 32
+
+# A comma separates items, except after a backslash or between a number's thousands.
+_ITEM = re.compile(r"(?:\\,|(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)|[^,])+")
+Task = Literal["generate", "select", "paraphrase", "explain"]
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def split_items(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if any(isinstance(part, bool) or not isinstance(part, str | int) for part in values):
+        raise ValueError("give words as a string or a list of strings")
+    items = (
+        item.replace("\\,", ",").strip() for part in values for item in _ITEM.findall(str(part))
+    )
+    return tuple(dict.fromkeys(filter(None, items)))
+
+
+Items = Annotated[tuple[str, ...], BeforeValidator(split_items)]
+
+
+class Controls(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    keep: Items = Field((), max_length=MAX_KEPT)
+    keep_if_present: bool = False
+    drop: Items = ()
+    only: bool = False
+    soft: bool = False
+    select: Literal["open", "best", "sample"] = "open"
+    max_words: int | None = Field(None, ge=1)
+    max_chars: int | None = Field(None, ge=1)
+    n: int | None = Field(None, ge=1, le=MAX_TEXTS)
+    beam: int = Field(4, ge=1, le=MAX_BEAM)
+    seed: int = 0
+
+
+class Request(Controls):
+    source: str
+    text: str | None = None  # what `explain` explains
+
+
+def make_controls(settings: Mapping[str, Any]) -> Controls:
+    return _validate(Controls, settings)
+
+
+def make_request(source: Any, settings: Mapping[str, Any]) -> Request:
+    if isinstance(source, Mapping):
+        raise InputError("table_source", "The source is a table, and ctrlgen reads only text.")
+    for name, text in [("source", source), ("text", settings.get("text"))]:
+        if isinstance(text, str) and len(text) > MAX_SOURCE_CHARACTERS:
+            message = f"The {name} is over the limit of {MAX_SOURCE_CHARACTERS:,} characters."
+            raise InputError("too_large", message)
+    if not isinstance(source, str):
+        raise InputError("bad_source", "The source must be text.")
+    return _validate(Request, {**settings, "source": source})
+
+
+def _validate(kind: type[Checked], settings: Mapping[str, Any]) -> Checked:
+    try:
+        return kind(**{name: value for name, value in settings.items() if value is not None})
+    except ValidationError as error:
+        faults = (
+            f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        )
+        raise InputError("bad_control", f"{'; '.join(faults)}.") from error

@@ -1,0 +1,165 @@
+"""Everything that a text must obey, judged on its words. The search and the last check share it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import regex
+
+from ctrlgen.sources.casing import Casing
+from ctrlgen.sources.english import inflections, is_content, lemma
+from ctrlgen.sources.hedges import Claim
+from ctrlgen.sources.matching import Phrase
+from ctrlgen.sources.quantities import Quantity, find_quantities, is_numeral
+from ctrlgen.sources.words import Word, read_words
+
+_DANGLING = frozenset(
+    """a an the of to and or but nor as at by for from into with than that which whose is are was
+    were has have had will would its his her their amid after despite , : ; - ( $ 's""".split()
+)
+_QUANTITY_WORDS = 6  # the most words that one quantity takes: $ 1.5 - million US dollars
+_OPEN_QUOTE = regex.compile(r"(?<!\S)'(?!\d0s)(?:[^']|'\w)*$")
+
+
+@dataclass(frozen=True)
+class Rules:
+    source: Sequence[Word]
+    casing: Casing
+    required: Sequence[Phrase] = ()
+    banned: Sequence[Phrase] = ()
+    claims: Sequence[Claim] = ()
+    dropped: frozenset[int] = field(default_factory=frozenset)  # the source's banned words
+    max_words: int | None = None
+    max_chars: int | None = None
+    # Content words that a text may use freely, and how many others. Set by `--only`.
+    content: frozenset[str] | None = None
+    extra_content: int = 0
+
+    def broken_by(self, text: str) -> str | None:
+        """What a finished text does wrong, if anything."""
+        words = read_words(text)
+        for last in range(len(words)):
+            if fault := self.fault_at(words, last):
+                return fault
+        missing = [phrase.item for phrase in self.required if not phrase.find(words)]
+        if missing:
+            return f"lacks {missing[0]!r}"
+        if not self.fits(len(text), len(text.split())):
+            return "is too long"
+        if not self.quantities_hold(words, finished=True):
+            return "has a number that the source does not hold"
+        return None if is_complete(text, words) else "is not complete"
+
+    def fits(self, characters: int, words: int) -> bool:
+        return characters <= (self.max_chars or characters) and words <= (self.max_words or words)
+
+    def fault_at(self, words: Sequence[Word], last: int, whole: bool = True) -> str | None:
+        """What is wrong with that word after those before it. If not `whole`, it may yet grow."""
+        word = words[last]
+        key = word.key
+        for phrase in self._banned_by_last_key.get(key, ()):
+            if phrase.ends_at(words, last) is not None:
+                return f"says {phrase.item!r}"
+        if last and key == words[last - 1].key and (key, key) not in self._source_pairs:
+            return f"repeats {word.text!r}"
+        if not is_content(word.spelling):
+            return None
+        for claim in self._claims_by_head.get(key, ()):
+            if not claim.is_carried(words[:last]):
+                return f"says {word.text!r} without {self.source[claim.marker].text!r}"
+        root = lemma(key)
+        times = sum(lemma(earlier.key) == root for earlier in words[:last])
+        if times and times >= self._source_lemmas[root]:
+            return f"repeats {word.text!r}"
+        if not whole:
+            return None
+        # This also stops a ban from being dodged with a misspelling.
+        if not (root in self._source_lemmas or is_numeral(key) or self.casing.knows(key)):
+            return f"makes up the word {word.text!r}"
+        if self.content is not None and key not in self.content:
+            others = [
+                w for w in words[:last] if is_content(w.spelling) and w.key not in self.content
+            ]
+            if len(others) >= self.extra_content:
+                return f"adds {word.text!r} to the selection"
+        return None
+
+    def quantities_hold(self, words: Sequence[Word], finished: bool) -> bool:
+        """Unless `finished`, the last quantity may be the start of one that the source holds."""
+        recent = words if finished else words[-_QUANTITY_WORDS:]
+        if not any(is_numeral(word.key) for word in recent):
+            return True
+        keys = [word.key for word in words]
+        for stated in find_quantities(keys):
+            if any(held.supports(stated) for held in self._quantities):
+                continue
+            rest = [key for key in keys[stated.end :] if key not in ("-", "to", "per", "us")]
+            may_grow = (
+                not finished
+                and (not rest or is_numeral(rest[0]))
+                and not (stated.unit and stated.end > stated.start + 1)
+            )
+            if not (may_grow and self._begins_a_quantity(stated, keys)):
+                return False
+        return True
+
+    def digits_can_grow(self, digits: str) -> bool:
+        """Whether a number that is still being written can become one of the source's."""
+        return any(number.startswith(digits) for number in self._digit_strings)
+
+    def _begins_a_quantity(self, stated: Quantity, keys: Sequence[str]) -> bool:
+        """`1.03` may yet get its `billion`, and `twelve` its `percent`."""
+        own = keys[stated.start : stated.end]
+        return any(
+            held.value == stated.value or self._source_keys[held.start :][: len(own)] == own
+            for held in self._quantities
+        )
+
+    @cached_property
+    def _source_keys(self) -> list[str]:
+        return [word.key for word in self.source]
+
+    @cached_property
+    def _source_pairs(self) -> set[tuple[str, str]]:
+        return set(zip(self._source_keys, self._source_keys[1:], strict=False))
+
+    @cached_property
+    def _source_lemmas(self) -> Counter[str]:
+        return Counter(map(lemma, self._source_keys))
+
+    @cached_property
+    def _quantities(self) -> list[Quantity]:
+        return [
+            held for held in find_quantities(self._source_keys) if held.start not in self.dropped
+        ]
+
+    @cached_property
+    def _digit_strings(self) -> set[str]:
+        spelt = [self._source_keys[held.start] for held in self._quantities]
+        values = [held.value for held in self._quantities if not isinstance(held.value, str)]
+        written = [form for value in values for form in (f"{value:f}", f"{value:,f}")]
+        return set(regex.findall(r"\d[\d.,:]*", " ".join(spelt + written)))
+
+    @cached_property
+    def _banned_by_last_key(self) -> dict[str, list[Phrase]]:
+        index = defaultdict(list)
+        for phrase in self.banned:
+            for key in phrase.slots[-1].keys:
+                index[key].append(phrase)
+        return index
+
+    @cached_property
+    def _claims_by_head(self) -> dict[str, list[Claim]]:
+        index = defaultdict(list)
+        for claim in self.claims:
+            for key in inflections(self.source[claim.head].key):
+                index[key].append(claim)
+        return index
+
+
+def is_complete(text: str, words: Sequence[Word]) -> bool:
+    if all(word.is_punctuation for word in words) or words[-1].spelling in _DANGLING:
+        return False
+    balanced = text.count('"') % 2 == 0 and text.count("(") == text.count(")")
+    return balanced and not _OPEN_QUOTE.search(text)

@@ -1,0 +1,48 @@
+"""Passages as the padded tensors that the model takes, for training and writing alike."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ctrlgen.model.inputs import Pieces, pad
+from ctrlgen.sources.english import is_content, kinship, roots
+from ctrlgen.sources.pieces import Passage
+from ctrlgen.sources.words import Word
+
+
+def pieces_of(passages: Sequence[Passage]) -> Pieces:
+    return Pieces.of(
+        [passage.ids for passage in passages],
+        [passage.word_of_piece for passage in passages],
+        max(len(passage.words) for passage in passages),
+    )
+
+
+def content_of(passages: Sequence[Passage]) -> Tensor:
+    """[B, W]: the words that a selection may hold."""
+    return pad([[is_content(word.spelling) for word in p.words] for p in passages]).bool()
+
+
+def kinship_of(source: Sequence[Word], text: Sequence[Word]) -> NDArray[np.float32]:
+    by_root = defaultdict(list)
+    for column, said in enumerate(text):
+        for root in roots(said.key):
+            by_root[root].append(column)
+    matrix = np.zeros((len(source), len(text)), dtype=np.float32)
+    for row, word in enumerate(source):
+        for root in roots(word.key) & by_root.keys():
+            for column in by_root[root]:
+                matrix[row, column] = kinship(word.key, text[column].key)
+    return matrix
+
+
+def stack_matrices(matrices: Sequence[NDArray[np.float32]]) -> Tensor:
+    height, width = (max(matrix.shape[axis] for matrix in matrices) for axis in (0, 1))
+    stacked = np.zeros((len(matrices), height, width), dtype=np.float32)
+    for slot, matrix in zip(stacked, matrices, strict=True):
+        slot[: matrix.shape[0], : matrix.shape[1]] = matrix
+    return torch.from_numpy(stacked)

@@ -1,0 +1,71 @@
+"""Searches for a brief's text, harder each time that nothing obeys its rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctrlgen.decoding.beam import Strategy
+from ctrlgen.errors import CtrlgenError
+from ctrlgen.results import Generation, Output
+from ctrlgen.sources.words import read_words
+from ctrlgen.writing.brief import Brief
+from ctrlgen.writing.engine import Engine, Written
+
+USUAL_PIECES = 44  # a text's length in pieces, beside its kept items
+_RETRY_WIDTH = 12
+
+
+def first_strategy(brief: Brief) -> Strategy:
+    owed = {at for place in brief.places for at in place}
+    kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
+    return Strategy(brief.request.beam, USUAL_PIECES + kept_pieces + 2 * len(brief.places))
+
+
+def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:
+    """Each finished string is checked afresh, so the guarantees do not rest on the search."""
+    return [
+        [text for text in found if not text.brief.rules.broken_by(text.text)]
+        for found in engine.write(jobs)
+    ]
+
+
+def write_surely(engine: Engine, briefs: Sequence[Brief]) -> list[list[Written]]:
+    """Each brief's texts, best first; none only if every attempt failed."""
+    found = write_checked(engine, [(brief, first_strategy(brief)) for brief in briefs])
+    for attempt in (_wider, _focused, _unguarded):
+        failed = [row for row, texts in enumerate(found) if not texts]
+        retried = write_checked(engine, [attempt(briefs[row]) for row in failed])
+        for row, texts in zip(failed, retried, strict=True):
+            found[row] = texts
+    return found
+
+
+def to_generation(brief: Brief, texts: Sequence[Written], asked: int) -> Generation | CtrlgenError:
+    if not texts:
+        message = "Found no text that meets every control. Keep fewer words or allow more room."
+        return CtrlgenError("no_text", message)
+    warnings, outputs = list(brief.warnings), []
+    for written in texts:
+        source = written.brief.passage.words
+        selected = [source[at].text for at in sorted(written.brief.selected)]
+        outputs.append(Output(written.text, round(written.score, 4), selected))
+        warnings += written.brief.warnings_for(read_words(written.text))
+    if len(texts) < asked:
+        warnings.append(f"Found only {len(texts)} of the {asked} different texts asked for.")
+    return Generation(outputs, warnings=list(dict.fromkeys(warnings)), read=brief.read)
+
+
+def _wider(brief: Brief) -> tuple[Brief, Strategy]:
+    strategy = first_strategy(brief)
+    width = max(strategy.width, _RETRY_WIDTH)
+    return brief, replace(strategy, width=width, credit=4.0, least_end_probability=0.02)
+
+
+def _focused(brief: Brief) -> tuple[Brief, Strategy]:
+    """Hide all but the kept words, so that the model spends no room on others."""
+    strategy = replace(_wider(brief)[1], credit=12.0, least_end_probability=1e-3)
+    return brief.deciding(()) if brief.selected else brief, strategy
+
+
+def _unguarded(brief: Brief) -> tuple[Brief, Strategy]:
+    brief, strategy = _focused(brief.without_guards())
+    return brief, replace(strategy, credit=30.0, least_end_probability=1e-9)

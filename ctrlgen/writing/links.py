@@ -1,0 +1,57 @@
+"""Posterior inference: which source word each word of a text says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ctrlgen.model.selector import WordStates
+from ctrlgen.sources.english import is_content
+from ctrlgen.sources.pieces import Passage
+from ctrlgen.sources.words import Word
+from ctrlgen.tensors import kinship_of
+from ctrlgen.writing.engine import Engine
+
+LINKED = 0.5
+
+
+@dataclass(frozen=True)
+class Links:
+    probabilities: list[float]  # for each source word, that the text says it
+    says: list[int | None]  # for each text word, its source word
+
+
+def find_links(
+    engine: Engine, pairs: Sequence[tuple[Sequence[Passage], Sequence[Passage]]]
+) -> list[Links]:
+    """Each pair is a source's sentences and a text's. Words are counted across sentences."""
+    states = iter(engine.word_states([p for source, text in pairs for p in [*source, *text]]))
+    found = []
+    for source, text in pairs:
+        words = [word for sentence in source for word in sentence.words]
+        source_states = WordStates.joined([next(states) for _ in source])
+        best, says = torch.zeros(len(words)), []
+        for sentence in text:
+            links = _probabilities(engine, words, source_states, sentence.words, next(states))
+            best = torch.maximum(best, links.amax(1))
+            strengths, rows = links.max(0)
+            says += [
+                r if s > LINKED else None for s, r in zip(strengths, rows.tolist(), strict=True)
+            ]
+        found.append(Links(best.tolist(), says))
+    return found
+
+
+def _probabilities(
+    engine: Engine,
+    source: Sequence[Word],
+    source_states: WordStates,
+    text: Sequence[Word],
+    text_states: WordStates,
+) -> torch.Tensor:
+    kinship = torch.from_numpy(kinship_of(source, text))
+    logits = engine.model.posterior(
+        source_states, text_states, kinship[None].to(engine.model.device)
+    )
+    rows, columns = ([is_content(word.spelling) for word in words] for words in (source, text))
+    return logits[0].cpu().sigmoid() * torch.tensor(rows)[:, None] * torch.tensor(columns)

@@ -1,0 +1,29 @@
+# Rebuilds pretrained/gigaword. docs/training.md says where the corpora come from.
+output: runs/gigaword
+
+data:
+  folder: data
+  dev: headline/ap_dev.jsonl.gz
+  endings: 0.12
+  train:
+    - file: headline/ap_train.jsonl.gz
+      terms: LDC's public Gigaword sample; no licence seen
+      repeat: 2
+      teacher: {long_headlines: 4316}
+    - file: headline/gigaword_cased_train.jsonl.gz
+      terms: LDC English Gigaword as cased by Song et al. 2020; LDC licence (not checked)
+    - file: headline/compression_train.jsonl.gz
+      terms: Google (Filippova and Altun 2013); provided "as is"
+      texts: false
+      teacher: {long_headlines: 8982, headlines: 8982}
+    - file: headline/gigaword_train.jsonl.gz
+      terms: LDC English Gigaword as prepared by Rush et al. 2015; LDC licence (not checked)
+      cased: false
+      teacher: {long_headlines: 12000}
+
+model:
+  backbone: google/flan-t5-small
+  revision: 0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
+
+train:
+  steps: 5600
