@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
+from statistics import median_high
 
 import regex
 from spacy.lang.en import English
@@ -39,9 +40,11 @@ _CREDIT = (
     r"(?:file )?(?:photo(?:graph)?|image|picture|video|illustration|caption|credit|source)s?"
     r"(?: (?:caption|credit|source|copyright|courtesy))?"
 )
-_CREDIT_LINE = regex.compile(rf"(?i)[\[(]?{_CREDIT}(?: ?[:|/]| by | of |,)")
+_CREDIT_LINE = regex.compile(
+    rf"(?i)[\[(]?(?:{_CREDIT}(?: ?[:|/]| by \S+ \S+(?: \S+)?$)|image (?:caption|source),|file photo)"
+)
 _ASIDE = regex.compile(
-    r"(?i)^(?:#+ |!\[|©|copyright |https?://\S+$|www\.\S+$|file ?[-–—:]|advertisement\W*$"
+    r"(?i)^(?:#+ |!\[|©|copyright \W*\d|https?://\S+$|www\.\S+$|file ?[-–—:]|advertisement\W*$"
     r"|(?:title|headline|author|byline|related|read more|see also|editor.s note|correction) ?:"
     r"|(?:sign up|subscribe|click here|follow us|share this|listen to this)\b"
     r"|(?:reporting|editing|writing) by )"
@@ -51,11 +54,10 @@ _ASIDE = regex.compile(
 _DASH = r" ?(?:--+|[–—]| [-_]) ?"
 _PLACE = rf"(?:{_NAME}|\d+)(?:,? (?:{_NAME}|\d+|de|am|es)){{0,7}}"
 _DATELINE = regex.compile(
-    rf"(?:[\w .,'’/-]{{0,60}}\([\w /.]{{2,30}}\){_DASH}(?<=\A(?:{_PLACE},? ?)?\(.*|\A[^\p{{Lu}}]*"
-    r"\((?:ap|afp|reuters|xinhua)\).*)"
-    rf"|(?:{_PLACE} ?)?\((?:CNN|AP|AFP|Reuters)\) ?:? ?"
-    rf"|(?!\p{{Lu}}\.){_PLACE}{_DASH}(?<=(?: |—|--|\p{{Lu}}{{3}}–))(?=[\p{{Lu}}\d\"“'‘])"
-    rf"|\p{{Lu}}{{3}}[\p{{Lu}} ]{{2,}}(?:, {_PLACE})?: )"
+    rf"(?:{_PLACE},? ?)?\([\w /.]{{2,30}}\){_DASH}(?=[^\p{{Ll}}\s])"
+    rf"|(?i:[\w .,'’/-]{{0,40}}\((?:cnn|ap|afp|reuters|xinhua)\))(?:{_DASH}|:? (?=\p{{Lu}}))"
+    rf"|(?!\p{{Lu}}\.){_PLACE}{_DASH}(?<= |—|--|\p{{Lu}}{{3}}–)(?=[\p{{Lu}}\d\"“'‘])"
+    rf"|\p{{Lu}}{{3}}[\p{{Lu}} ]{{2,}}(?:, {_PLACE})?: "
 )
 
 
@@ -103,7 +105,10 @@ class Article:
     def _unwrap(self) -> list[Span]:
         """Lines, with hard-wrapped ones joined."""
         lines = list(_LINE.finditer(self.text))
-        width = max((len(line[0]) for line in lines if " " in line[0]), default=0)
+        # Lines that break off before a lower-case word show the width of the wrapping.
+        broken = [len(line[0]) for line, after in pairwise(lines) if after[0][0].islower()]
+        longest = max((len(line[0]) for line in lines if " " in line[0]), default=0)
+        width = median_high(broken) if broken and self._has_case else longest
         paragraphs = [line.span() for line in lines[:1]]
         for line, following in pairwise(lines):
             gap = self.text[line.end() : following.start()].replace("\r\n", "\n")
@@ -119,6 +124,8 @@ class Article:
         starts_lower = self._has_case and next_word.islower() and next_word[0].isalpha()
         if starts_lower and not _BYLINE.match(following) and not _ASIDE.match(following):
             return adjacent or not _ENDS_SENTENCE.search(last_word)
+        if adjacent and line.count("(") > line.count(")"):
+            return True
         if not adjacent or _is_furniture(line):
             return False
         if last_word in FUNCTION_WORDS or last_word.endswith(","):
@@ -128,7 +135,7 @@ class Article:
         opens_sentence = next_word.istitle() and next_word.lower() in FUNCTION_WORDS
         if opens_sentence or _DATELINE.match(following[:120]):
             return False
-        return width <= _WIDEST_WRAP and len(line) + 1 + len(next_word) > 0.85 * width
+        return width <= _WIDEST_WRAP and len(line) + 1 + len(next_word) > 0.9 * width
 
     def _sentence_spans(self, start: int, end: int) -> Iterator[Span]:
         paragraph = self.text[start:end]
@@ -148,7 +155,7 @@ class Article:
 
     def _is_abbreviation(self, before: str, after: str) -> bool:
         """spaCy knows `Gov.` but not `Sgt.`, `No. 1` or a lower-case `corp.`."""
-        if self._has_case and after[:1].islower():
+        if not _ENDS_SENTENCE.search(before[-9:]) or (self._has_case and after[:1].islower()):
             return True
         short = regex.search(r"(?<![\w'’])(\p{L}{1,4})\.$", before[-6:])
         if not short or (self._has_case and not short[1].istitle()):

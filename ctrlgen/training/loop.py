@@ -106,11 +106,15 @@ class Trainer:
             return (step + 1) / warmup
         return (self.position.steps - step) / (self.position.steps - warmup)
 
-    def _check(self, dev: Sequence[Batch]) -> dict[str, float]:
-        """Measure the dev bound, and end pretraining once it no longer improves."""
+    def _dev_figures(self, dev: Sequence[Batch]) -> tuple[float, float]:
         torch.manual_seed(self.settings.seed)
         totals = torch.stack([dev_totals(self.model, batch) for batch in dev]).sum(0)
         bound, undecided = (totals[:2] / totals[2]).tolist()
+        return bound, -undecided
+
+    def _check(self, dev: Sequence[Batch]) -> dict[str, float]:
+        """Measure the dev bound, and end pretraining once it no longer improves."""
+        bound, loss = self._dev_figures(dev)
         position = self.position
         if position.best_bound is None or bound > position.best_bound:
             position.best_bound, position.stale_checks = bound, 0
@@ -118,7 +122,7 @@ class Trainer:
             position.stale_checks += 1
         if position.stale_checks >= PATIENCE:
             position.phase = "reinforce"
-        return {"dev_bound": bound, "dev_loss": -undecided}
+        return {"dev_bound": bound, "dev_loss": loss}
 
     def _save(self) -> None:
         tensors = {}

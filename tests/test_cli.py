@@ -1,0 +1,146 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+ARTICLE = ROOT / "examples/article.txt"
+SNOW = "Heavy snow closed the main road to the coast on Sunday."
+HOSTILE = (
+    "The council [/bold] voted to ban <script>alert(1)</script> scooters \x1b]0;x\x07\x1b[31m."
+)
+COMMAND = Path(sys.executable).with_name("ctrlgen")
+
+
+def test_the_readme_example_is_real(cli):
+    status, out, err = cli("generate", ARTICLE, "--keep", "schools,closure")
+    assert status == 0 and out.count("\n") == 1
+    assert "school" in out and "closure" in out
+    assert f"\n{out}" in (ROOT / "README.md").read_text()
+    assert "Read characters" in err and "The regional government" in err
+
+
+def test_a_source_may_be_a_file_standard_input_or_literal(cli, tmp_path):
+    source = "The café “Zoë” closed on Sunday after a fire, its owner said."
+    expected = cli("generate", "-t", source, "--keep", "café")
+    assert "afé" in expected[1]
+    assert cli("generate", "-", "--keep", "café", stdin=source.encode()) == expected
+    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
+        (tmp_path / "a.txt").write_text(source, encoding)
+        assert cli("generate", tmp_path / "a.txt", "--keep", "café") == expected
+
+
+def test_json_holds_the_passage_that_was_read(cli):
+    result = json.loads(cli("generate", ARTICLE, "--keep", "exams", "--json")[1])
+    assert list(result["outputs"][0]) == ["text", "score", "selected"]
+    assert ARTICLE.read_text()[slice(*result["read"][-1])].startswith("The education department")
+
+
+def test_drops_add_up_from_options_and_files(cli, tmp_path):
+    (tmp_path / "list.txt").write_text("heavy\r\n\r\ncoast\r\n")
+    _, out, _ = cli("generate", "-t", SNOW, "--drop-file", tmp_path / "list.txt", "--drop", "main")
+    assert out.strip() and not re.search("heavy|coast|main", out, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["generate", "no such file"], "Cannot read no such file"),
+        (["generate"], "Give a source"),
+        (["generate", "-t", SNOW, "--keep", "snwo"], "Nearest: snow"),
+        (["generate", "-t", SNOW, "--beam", "0"], "beam"),
+        (["generate", "-t", SNOW, "--model", "nothing"], "No model"),
+        (["generate", "-t", SNOW, "--device", "abacus"], "not available"),
+        (["generate", "-t", '{"name": "Ada"}'], "table"),
+        (["generate", "-t", "a " * 500_001], "limit"),
+        (["generate", ROOT / "pretrained/gigaword/weights.safetensors"], "not plain text"),
+        (["select", "-t", SNOW, "--html", ARTICLE], "not a ctrlgen page"),
+        (["pick", "-t", SNOW], "needs a terminal"),
+        (["train", ARTICLE], "article.txt"),
+    ],
+)
+def test_bad_input_is_status_2_with_a_message(cli, arguments, message):
+    status, out, err = cli(*arguments)
+    assert (status, out) == (2, "") and message in err and "Traceback" not in err
+
+
+def test_select_and_explain_read_without_colour(cli, tmp_path):
+    assert re.search(r"snow\(\d\d%\)", cli("select", "-t", SNOW)[1])
+    (tmp_path / "h.txt").write_text("Snow closes airport")
+    out = cli("explain", "-t", SNOW, "--text", tmp_path / "h.txt")[1]
+    assert "Heavy [snow]1 [closed]2" in out and "[Snow]1 [closes]2 [airport]?" in out
+
+
+@pytest.mark.parametrize("command", ["select", "generate", "explain"])
+def test_a_users_text_stays_text(cli, tmp_path, command):
+    (tmp_path / "h.txt").write_text(HOSTILE)
+    more = ["--text", tmp_path / "h.txt"] if command == "explain" else []
+    status, out, err = cli(command, "-t", HOSTILE, "--html", tmp_path / "page.html", *more)
+    page = (tmp_path / "page.html").read_text()
+    assert status == 0 and "\x1b" not in out + err + page
+    assert "<script" not in page and "&lt;script&gt;" in page and "<mark" in page
+    assert command == "generate" or "[/bold]" in out
+
+
+def test_help_imports_no_model():
+    script = "import sys, ctrlgen.cli.main; sys.exit(bool({'torch', 'spacy'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_model_and_search_import_without_spacy():
+    script = "import sys, ctrlgen.decoding.search; sys.exit('spacy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def lines(*rows):
+    return "".join(f"{r if isinstance(r, str) else json.dumps(r)}\n" for r in rows).encode()
+
+
+def test_batch_answers_every_row_in_order(cli):
+    huge = 2**70 + 1
+    rows = [{"id": huge, "source": SNOW, "keep": "Sunday", "drop": ["main"]}, "", "{oops", {}]
+    rows += [{"source": SNOW, "max_words": "many"}, {"source": SNOW, "keep": None}]
+    status, out, err = cli("batch", "--drop", "heavy", "--keep", "coast", stdin=lines(*rows))
+    first, torn, empty, mistyped, last = map(json.loads, out.splitlines())
+    assert status == 3 and "5 rows, 3 errors" in err
+    text = first.pop("result")["outputs"][0]["text"]
+    assert first == rows[0] and "Sunday" in text and not re.search("(?i)heavy|main", text)
+    assert list(torn) == ["error"] and (torn["error"]["code"], torn["error"]["line"]) == (
+        "bad_json",
+        3,
+    )
+    assert (empty["error"]["code"], mistyped["error"]["code"]) == ("missing_source", "bad_control")
+    assert "coast" in last["result"]["outputs"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("task", "key"), [("select", "words"), ("paraphrase", "outputs"), ("explain", "unsupported")]
+)
+def test_batch_does_each_task(cli, task, key):
+    row = {"body": SNOW, "title": "Snow closes airport", "keep": "not there"}
+    fields = ["--source-field", "body", "--text-field", "title", "--no-row-controls"]
+    status, out, _ = cli("batch", "--task", task, *fields, stdin=lines(row))
+    assert status == 0 and json.loads(out)["result"][key]
+
+
+def test_batch_overwrites_nothing(cli, tmp_path):
+    rows = tmp_path / "rows.jsonl"
+    rows.write_bytes(content := lines({"source": SNOW, "result": 1}))
+    assert cli("batch", rows, "-o", rows)[0] == 2 and rows.read_bytes() == content
+    assert "--result-field" in cli("batch", rows)[2]
+    assert json.loads(cli("batch", rows, "--result-field", "headline")[1])["result"] == 1
+
+
+def test_batch_answers_a_row_before_the_next_arrives(toy_folder):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([COMMAND, "batch", "--model", toy_folder], **pipes) as process:
+        for who in ("police", "miners"):
+            process.stdin.write(lines({"source": f"The {who} closed 4 ports in Lima."}))
+            process.stdin.flush()
+            assert (
+                who in json.loads(process.stdout.readline())["result"]["outputs"][0]["text"].lower()
+            )
+    assert process.returncode == 0
