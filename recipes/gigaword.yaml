@@ -5,6 +5,7 @@ data:
   folder: data
   dev: headline/ap_dev.jsonl.gz
   endings: 0.12
+  joined: 0.06
   train:
     - file: headline/ap_train.jsonl.gz
       terms: LDC's public Gigaword sample; no licence seen

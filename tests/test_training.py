@@ -8,8 +8,8 @@ from ctrlgen.errors import InputError
 from ctrlgen.model.inputs import NO_LIMIT, Plan, take_rows
 from ctrlgen.sources.words import read_words
 from ctrlgen.training import batches, objective
-from ctrlgen.training.corpus import Pair
 from ctrlgen.training.loop import Trainer
+from ctrlgen.training.pairs import Pair
 from ctrlgen.training.recipe import load_recipe
 from ctrlgen.training.reveal import reveal
 from ctrlgen.training.run import train

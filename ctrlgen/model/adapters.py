@@ -5,18 +5,28 @@ from torch import Tensor, nn
 
 from ctrlgen.model.t5 import T5
 
+_GAIN = 6.0
+
+
+def _row_scales(weight: Tensor) -> Tensor:
+    """T5's matrices differ thirtyfold in size, so an adapter moves each row in proportion."""
+    return _GAIN * weight.detach().float().square().mean(1, keepdim=True).sqrt()
+
 
 class AdaptedLinear(nn.Module):
+    scales: Tensor
+
     def __init__(self, frozen: nn.Linear, rank: int) -> None:
         super().__init__()
         self.weight = frozen.weight
+        self.register_buffer("scales", _row_scales(frozen.weight), persistent=False)
         self.down = nn.Parameter(torch.randn(rank, frozen.in_features) / frozen.in_features**0.5)
         self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
 
     def forward(self, states: Tensor) -> Tensor:
         flat = states.flatten(0, -2)
         low_rank = flat @ self.down.to(flat.dtype).T
-        output = (flat @ self.weight.T).addmm_(low_rank, self.up.to(flat.dtype).T)
+        output = (flat @ self.weight.T).addmm_(low_rank, (self.up * self.scales).to(flat.dtype).T)
         return output.unflatten(0, states.shape[:-1])
 
 
@@ -38,5 +48,6 @@ def merge_adapters(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     merged = dict(weights)
     for layer in [name.removesuffix(".up") for name in weights if name.endswith(".up")]:
         up, down = merged.pop(f"{layer}.up").float(), merged.pop(f"{layer}.down").float()
-        merged[f"{layer}.weight"] = merged[f"{layer}.weight"].addmm(up, down)
+        frozen = merged[f"{layer}.weight"]
+        merged[f"{layer}.weight"] = frozen.addmm(up * _row_scales(frozen), down)
     return merged

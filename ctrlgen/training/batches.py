@@ -14,7 +14,7 @@ from ctrlgen.sources.pieces import EOS, Passage, Vocabulary
 from ctrlgen.sources.words import join
 from ctrlgen.tensors import content_of, kinship_of, pieces_of, stack_matrices
 from ctrlgen.training.alignment import Aligner, Matrix
-from ctrlgen.training.corpus import Pair
+from ctrlgen.training.pairs import Pair
 
 _BATCHES_SORTED_TOGETHER = 60
 

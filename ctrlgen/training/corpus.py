@@ -13,20 +13,13 @@ from ctrlgen.sources.casing import Casing, is_title_case
 from ctrlgen.sources.words import Word, join, read_words
 from ctrlgen.training import cleaning
 from ctrlgen.training.endings import with_ending
+from ctrlgen.training.joining import joined_pairs
+from ctrlgen.training.pairs import Pair
 from ctrlgen.training.recipe import Corpus, Data
 from ctrlgen.training.teacher import Teacher
 
 # The share of a text's content words that may be missing from its source.
 _MOST_NEW = {"texts": 0.55, "headlines": 0.3, "long_headlines": 0.15}
-
-
-@dataclass(frozen=True)
-class Pair:
-    source: list[Word]
-    text: list[Word]
-    # A text that was made to say more is not typical. It is only ever trained on together with
-    # the selection that explains it, so that it does not lengthen plain headlines.
-    typical: bool = True
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,9 @@ def prepare(data: Data) -> Prepared:
         raise InputError("bad_data", "No usable pairs: a text must be a headline of its source.")
     endings = list(_with_endings(train, data.endings))
     counts["day or speaker added by rule"] = len(endings)
-    return Prepared(train + endings, dev, casing, counts)
+    joined = list(joined_pairs(train, data.joined, casing))
+    counts["two pairs joined"] = len(joined)
+    return Prepared(train + endings + joined, dev, casing, counts)
 
 
 def read_rows(path: Path) -> list[tuple[str, str]]:

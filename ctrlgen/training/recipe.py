@@ -41,6 +41,7 @@ class Data(Section):
     teacher: str = "google/flan-t5-base"
     cache: Path = Path("runs/cache")
     endings: float = Field(0.0, ge=0, le=1)  # share of fitting pairs that get a second, longer text
+    joined: float = Field(0.0, ge=0, le=1)  # two-sentence sources, as a share of the pairs
 
     @field_validator("train", mode="before")
     @classmethod

@@ -34,7 +34,9 @@ def train(recipe: Recipe, device_name: str | None = None) -> None:
         message = f"{output} holds a finished model. Choose another with output=FOLDER."
         raise InputError("output_exists", message)
     console.print("Preparing the data")
+    threads = torch.get_num_threads()
     prepared = prepare(recipe.data)
+    torch.set_num_threads(threads)  # the teacher's library lowers it for the whole process
     backbone = load_backbone(recipe.model.backbone, recipe.model.revision)
     vocabulary = Vocabulary(backbone.vocabulary, recipe.model.prompt)
     examples, dev = batches.make_examples(
