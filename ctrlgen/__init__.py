@@ -1,4 +1,4 @@
-"""Write a headline from an article, and decide what it says."""
+"""Write a headline from an article, or a sentence from a table, and decide what it says."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,9 +1,12 @@
 """Users' files in, and our own files out, each in one way."""
 
 import gzip
+import json
+import os
+import re
 import sys
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import charset_normalizer
 
@@ -35,7 +38,24 @@ def read_text(path: Path) -> str:
         return decode(file.read(), str(path))
 
 
+def source_from(text: str) -> Any:
+    """A table if the text is a JSON object, and else the text."""
+    if not re.match(r"""\s*\[?\s*\{\s*["'“}]""", text):
+        return text
+    try:
+        table = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        message = f"The source looks like a table, but is not valid JSON: {error}."
+        raise InputError("bad_json", message) from error
+    if isinstance(table, list) and len(table) > 1:
+        raise InputError("bad_source", "The source is a list of tables. Use ctrlgen batch.")
+    return table[0] if isinstance(table, list) else table
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(data)
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
     partial.replace(path)

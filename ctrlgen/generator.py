@@ -1,15 +1,15 @@
 """A request goes in, a result comes out: the one path behind commands, batches and Python."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 import torch
 
-from ctrlgen.checkpoints.folder import Checkpoint
 from ctrlgen.errors import CtrlgenError, InputError
 from ctrlgen.model.hardware import choose_device
-from ctrlgen.request import Request, Task, make_request
+from ctrlgen.request import Request, Source, Task, make_request
 from ctrlgen.results import Explanation, Generation, Result, Selection
 from ctrlgen.writing.brief import Brief, make_brief
 from ctrlgen.writing.engine import Engine
@@ -17,7 +17,7 @@ from ctrlgen.writing.generate import generate
 from ctrlgen.writing.inspection import explain, make_comparison, select
 from ctrlgen.writing.paraphrase import paraphrase
 
-Sources = list[str] | tuple[str, ...]
+Sources = list[str] | list[dict[str, Any]] | list[Source] | tuple[Source, ...]
 
 
 class Options(TypedDict, total=False):
@@ -36,48 +36,65 @@ class Options(TypedDict, total=False):
     seed: int
 
 
-def load(model: str | Path = "gigaword", device: str | None = None) -> "Generator":
-    """Load a built-in checkpoint by name, or a folder. A GPU is used if there is one."""
-    return Generator(Engine(Checkpoint.open(model), choose_device(device)))
+def load(model: str | Path | None = None, device: str | None = None) -> "Generator":
+    """Load a checkpoint: a built-in name, a folder or a Hub id. A GPU is used if there is one.
+
+    With none named, each source gets the built-in checkpoint for its kind, loaded when needed.
+    """
+    return Generator(model, choose_device(device))
 
 
 class Generator:
     """Each method takes one source and gives one result, or takes a list and gives a list."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, model: str | Path | None, device: torch.device) -> None:
+        self._device = device
+        self._named = None if model is None else Engine.load(model, device)
+        self._built_in: dict[str, Engine] = {}
+
+    def engine_for(self, source: Source) -> Engine:
+        is_text = isinstance(source, str)
+        if self._named is None:
+            name = "gigaword" if is_text else "wikibio"
+            if name not in self._built_in:
+                self._built_in[name] = Engine.load(name, self._device)
+            return self._built_in[name]
+        if is_text == (self._named.domain.kind == "table"):
+            given, read = ("text", "tables") if is_text else ("a table", "text")
+            raise InputError("wrong_source", f"The source is {given}, and this model reads {read}.")
+        return self._named
 
     @overload
-    def generate(self, source: str, **controls: Unpack[Options]) -> Generation: ...
+    def generate(self, source: Source, **controls: Unpack[Options]) -> Generation: ...
     @overload
     def generate(self, source: Sources, **controls: Unpack[Options]) -> list[Generation]: ...
-    def generate(self, source: str | Sources, **controls: Unpack[Options]) -> Any:
-        """The best headline, or `n` that say different things."""
+    def generate(self, source: Source | Sources, **controls: Unpack[Options]) -> Any:
+        """The best text, or `n` that say different things."""
         return self._answer("generate", source, controls)
 
     @overload
-    def paraphrase(self, source: str, **controls: Unpack[Options]) -> Generation: ...
+    def paraphrase(self, source: Source, **controls: Unpack[Options]) -> Generation: ...
     @overload
     def paraphrase(self, source: Sources, **controls: Unpack[Options]) -> list[Generation]: ...
-    def paraphrase(self, source: str | Sources, **controls: Unpack[Options]) -> Any:
+    def paraphrase(self, source: Source | Sources, **controls: Unpack[Options]) -> Any:
         """`n` wordings of one selection; five unless told."""
         return self._answer("paraphrase", source, controls)
 
     @overload
-    def select(self, source: str, **controls: Unpack[Options]) -> Selection: ...
+    def select(self, source: Source, **controls: Unpack[Options]) -> Selection: ...
     @overload
     def select(self, source: Sources, **controls: Unpack[Options]) -> list[Selection]: ...
-    def select(self, source: str | Sources, **controls: Unpack[Options]) -> Any:
+    def select(self, source: Source | Sources, **controls: Unpack[Options]) -> Any:
         """How likely each source word is to be said."""
         return self._answer("select", source, controls)
 
     @overload
-    def explain(self, source: str, text: str) -> Explanation: ...
+    def explain(self, source: Source, text: str) -> Explanation: ...
     @overload
-    def explain(self, source: Sources, text: Sources) -> list[Explanation]: ...
-    def explain(self, source: str | Sources, text: str | Sources) -> Any:
+    def explain(self, source: Sources, text: Sequence[str]) -> list[Explanation]: ...
+    def explain(self, source: Source | Sources, text: str | Sequence[str]) -> Any:
         """Which source words a text covers, and which of its own words have no support."""
-        if isinstance(source, str):
+        if isinstance(source, str | Mapping):
             return self._answer("explain", source, {"text": text})
         if isinstance(text, str) or len(text) != len(source):
             raise InputError("bad_control", "Give one text for each source.")
@@ -89,15 +106,18 @@ class Generator:
         """Answer requests together, each with its own controls. One that fails gives its error."""
         prepare: Callable[[Request, Engine], Any] = make_comparison if task == "explain" else _brief
         outcomes: list[Any] = []
-        for request in requests:
+        rows_of = defaultdict(list)
+        for row, request in enumerate(requests):
             try:
-                outcomes.append(prepare(request, self.engine))
-            except CtrlgenError as error:
+                engine = self.engine_for(request.source)
+                outcomes.append(prepare(request, engine))
+                rows_of[engine].append(row)
+            except InputError as error:
                 outcomes.append(error)
-        rows = [row for row, job in enumerate(outcomes) if not isinstance(job, CtrlgenError)]
-        answers = _TASKS[task](self.engine, [outcomes[row] for row in rows])
-        for row, answer in zip(rows, answers, strict=True):
-            outcomes[row] = answer
+        for engine, rows in rows_of.items():
+            answers = _TASKS[task](engine, [outcomes[row] for row in rows])
+            for row, answer in zip(rows, answers, strict=True):
+                outcomes[row] = answer
         return outcomes
 
     def _answer(self, task: Task, source: Any, controls: Mapping[str, Any]) -> Any:
@@ -118,7 +138,7 @@ class Generator:
 
 
 def _brief(request: Request, engine: Engine) -> Brief:
-    return make_brief(request, engine.vocabulary, engine.casing)
+    return make_brief(request, engine.vocabulary, engine.domain)
 
 
 _TASKS: dict[Task, Callable[[Engine, Any], Sequence[Result | CtrlgenError]]] = {

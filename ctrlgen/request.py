@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError
 
 from ctrlgen.errors import InputError
 
 MAX_SOURCE_CHARACTERS = 1_000_000
+MAX_TABLE_VALUES = 5000
+MAX_TABLE_DEPTH = 8
 MAX_KEPT = 20
 MAX_TEXTS = 50
 MAX_BEAM = 32
@@ -16,6 +18,7 @@ MAX_BEAM = 32
 # A comma separates items, except after a backslash or between a number's thousands.
 _ITEM = re.compile(r"(?:\\,|(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)|[^,])+")
 Task = Literal["generate", "select", "paraphrase", "explain"]
+Source = str | Mapping[str, Any]  # a text or a table
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
@@ -49,7 +52,7 @@ class Controls(BaseModel):
 
 
 class Request(Controls):
-    source: str
+    source: SkipValidation[Source]
     text: str | None = None  # what `explain` explains
 
 
@@ -58,15 +61,30 @@ def make_controls(settings: Mapping[str, Any]) -> Controls:
 
 
 def make_request(source: Any, settings: Mapping[str, Any]) -> Request:
-    if isinstance(source, Mapping):
-        raise InputError("table_source", "The source is a table, and ctrlgen reads only text.")
-    for name, text in [("source", source), ("text", settings.get("text"))]:
-        if isinstance(text, str) and len(text) > MAX_SOURCE_CHARACTERS:
+    if not isinstance(source, str | Mapping):
+        raise InputError("bad_source", "The source must be a text or a table (a JSON object).")
+    for name, value in [("source", source), ("text", settings.get("text"))]:
+        if sum(len(str(leaf)) for leaf in _leaves(value)) > MAX_SOURCE_CHARACTERS:
             message = f"The {name} is over the limit of {MAX_SOURCE_CHARACTERS:,} characters."
             raise InputError("too_large", message)
-    if not isinstance(source, str):
-        raise InputError("bad_source", "The source must be text.")
     return _validate(Request, {**settings, "source": source})
+
+
+def _leaves(source: Any) -> list[Any]:
+    leaves, level = [], [source]
+    for _ in range(MAX_TABLE_DEPTH + 1):
+        nests = [part for part in level if isinstance(part, Mapping | list | tuple)]
+        leaves += [part for part in level if not isinstance(part, Mapping | list | tuple)]
+        leaves += [key for nest in nests if isinstance(nest, Mapping) for key in nest]
+        level = [
+            v for nest in nests for v in (nest.values() if isinstance(nest, Mapping) else nest)
+        ]
+        if len(level) > MAX_TABLE_VALUES:
+            break
+        if not level:
+            return leaves
+    message = f"A table may have {MAX_TABLE_VALUES:,} values, nested {MAX_TABLE_DEPTH} deep."
+    raise InputError("too_large", message)
 
 
 def _validate(kind: type[Checked], settings: Mapping[str, Any]) -> Checked:

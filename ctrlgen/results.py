@@ -4,14 +4,19 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
+def _without_absent_field(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in items if (name, value) != ("field", None)}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     warnings: list[str] = field(default_factory=list)
-    # The (start, end) offsets of the passages that were read; None if all of the source was.
-    read: list[tuple[int, int]] | None = None
+    # The (start, end) offsets of the passages that were read, or the names of the fields; None if
+    # all of the source was.
+    read: list[tuple[int, int]] | list[str] | None = None
 
     def to_json(self) -> dict[str, Any]:
-        fields = asdict(self)
+        fields = asdict(self, dict_factory=_without_absent_field)
         notes = {name: fields.pop(name) for name in ("warnings", "read")}
         return fields | {name: note for name, note in notes.items() if note}
 
@@ -39,6 +44,7 @@ class ScoredWord:
     start: int
     end: int
     probability: float
+    field: str | None  # in a table; the offsets then count in its value
 
 
 @dataclass(frozen=True)

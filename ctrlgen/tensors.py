@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ctrlgen.model.inputs import Pieces, pad
-from ctrlgen.sources.english import is_content, kinship, roots
+from ctrlgen.sources.english import kinship, roots
 from ctrlgen.sources.pieces import Passage
 from ctrlgen.sources.words import Word
 
@@ -24,7 +24,7 @@ def pieces_of(passages: Sequence[Passage]) -> Pieces:
 
 def content_of(passages: Sequence[Passage]) -> Tensor:
     """[B, W]: the words that a selection may hold."""
-    return pad([[is_content(word.spelling) for word in p.words] for p in passages]).bool()
+    return pad([passage.content for passage in passages]).bool()
 
 
 def kinship_of(source: Sequence[Word], text: Sequence[Word]) -> NDArray[np.float32]:

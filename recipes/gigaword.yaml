@@ -1,9 +1,11 @@
-# Rebuilds pretrained/gigaword. docs/training.md says where the corpora come from.
+# Rebuilds pretrained/gigaword. docs/checkpoints.md says where the corpora come from.
 output: runs/gigaword
 
 data:
   folder: data
   dev: headline/ap_dev.jsonl.gz
+  cleaning: headlines
+  source_words: 56
   endings: 0.12
   joined: 0.06
   train:
@@ -27,4 +29,6 @@ model:
   revision: 0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
 
 train:
-  steps: 5600
+  steps: 4400
+  batch_size: 32
+  check_every: 250

@@ -72,7 +72,7 @@ def toy_recipe(tmp_path_factory):
         "output": str(folder / "model"),
         "data": {"folder": str(folder), "train": "train.jsonl", "dev": "dev.jsonl"},
         "model": {"backbone": str(folder / "t5"), "adapter_rank": 16},
-        "train": {"steps": 400, "learning_rate": 0.008, "warmup_steps": 20, "check_every": 100},
+        "train": {"steps": 400, "learning_rate": 0.008, "warmup_steps": 20, "check_every": 100, "batch_size": 32},
     }
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     return folder / "recipe.yaml"
@@ -87,12 +87,16 @@ def toy_folder(toy_recipe):
 
 @pytest.fixture(scope="session")
 def toy(toy_folder):
-    return ctrlgen.load(toy_folder, "cpu")
+    """In full precision, which the tests of exact arithmetic need."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ctrlgen.writing.engine.has_fast_int8", lambda _: False)
+        return ctrlgen.load(toy_folder, "cpu")
 
 
 @pytest.fixture(scope="session")
 def shipped():
-    return ctrlgen.load("gigaword")
+    """The built-in checkpoints, each loaded when a source needs it."""
+    return ctrlgen.load()
 
 
 @pytest.fixture
@@ -102,7 +106,7 @@ def cli(monkeypatch, capfd, shipped):
     monkeypatch.setattr(
         "ctrlgen.generator.load",
         lambda model, device: (
-            shipped if (model, device) == ("gigaword", None) else load(model, device)
+            shipped if (model, device) == (None, None) else load(model, device)
         ),
     )
 

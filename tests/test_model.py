@@ -24,12 +24,12 @@ def open_plan(passages, vocabulary):
 
 @pytest.fixture
 def setting(toy):
-    vocabulary = toy.engine.vocabulary
+    vocabulary = toy.engine_for("").vocabulary
     passages = [vocabulary.read(read_words(source)) for source in SOURCES]
     plan = open_plan(passages, vocabulary)
     plan.selected[0, 4] = plan.unselected[0, 6] = 1
     text = [0, *vocabulary.read_text(read_words("Police close schools on Monday")).ids]
-    model = toy.engine.model
+    model = toy.engine_for("").model
     return model, model.encode(pieces_of(passages)), plan, torch.tensor([text, text])
 
 
@@ -37,7 +37,7 @@ def setting(toy):
 def test_backbone_matches_transformers():
     config = Checkpoint.open("gigaword").config
     backbone = load_backbone(config.backbone, config.revision)
-    vocabulary = Vocabulary(backbone.vocabulary, config.prompt)
+    vocabulary = Vocabulary(backbone.vocabulary, config.prompt, "en")
     model = empty_model(backbone.shape, vocabulary)
     model.load_state_dict(backbone.weights, strict=False)
     # Long enough to reach the farthest position buckets, and padded.
@@ -93,8 +93,8 @@ def test_a_selected_word_is_pending_until_it_is_said(setting):
 
 
 def test_merged_adapters_compute_the_same(toy):
-    plain, adapted = (empty_model(toy.engine.model.t5.shape, toy.engine.vocabulary) for _ in "ab")
-    adapted.load_state_dict(toy.engine.model.state_dict())
+    plain, adapted = (empty_model(toy.engine_for("").model.t5.shape, toy.engine_for("").vocabulary) for _ in "ab")
+    adapted.load_state_dict(toy.engine_for("").model.state_dict())
     add_adapters(adapted.t5, 4)
     for name, parameter in adapted.named_parameters():
         if name.endswith(".up"):

@@ -8,8 +8,8 @@ from ctrlgen.writing.brief import make_brief
 @pytest.fixture
 def allows(shipped):
     def judge(source, text, **controls):
-        engine = shipped.engine
-        brief = make_brief(make_request(source, controls), engine.vocabulary, engine.casing)
+        engine = shipped.engine_for(source)
+        brief = make_brief(make_request(source, controls), engine.vocabulary, engine.domain)
         return brief.rules.broken_by(text) is None
 
     return judge

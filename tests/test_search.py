@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ctrlgen.decoding.beam import EOS, Beam, Strategy
+from ctrlgen.decoding.beam import Beam, Strategy
+from ctrlgen.ids import EOS
 from ctrlgen.errors import CtrlgenError
 from ctrlgen.request import make_request
 

@@ -16,9 +16,9 @@ from ctrlgen.training.run import train
 
 
 def batch_of(toy, source, text, copies=1, typical=True):
-    vocabulary = toy.engine.vocabulary
+    vocabulary = toy.engine_for("").vocabulary
     pair = Pair(read_words(source), read_words(text), typical)
-    ((example,),) = batches.make_examples([[pair]], vocabulary, toy.engine.model.t5.embedding)
+    ((example,),) = batches.make_examples([[pair]], vocabulary, toy.engine_for("").model.t5.embedding)
     return batches.collate([example] * copies, vocabulary, torch.arange(len(vocabulary.surfaces)))
 
 
@@ -27,7 +27,7 @@ def metrics(folder):
 
 
 def test_reinforce_estimates_the_exact_gradient(toy):
-    model = toy.engine.model
+    model = toy.engine_for("").model
     batch = batch_of(toy, "Police closed Oslo schools", "Police close schools", copies=16)
     encoding = model.encode(batch.source)
     masks = torch.tensor(list(product([0.0, 1.0], repeat=4)))
@@ -84,7 +84,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(toy_recipe, tmp_path, monkeyp
         settings = ["train.steps=12", "train.check_every=4", "train.latest_switch=0.5", *more]
         return load_recipe(toy_recipe, [f"output={tmp_path / name}", *settings])
 
-    step = Trainer._step
+    step = Trainer.step
 
     def interrupted(trainer, batch):
         if trainer.position.step == 10:
@@ -93,7 +93,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(toy_recipe, tmp_path, monkeyp
 
     train(recipe("whole"), "cpu")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "_step", interrupted)
+        patch.setattr(Trainer, "step", interrupted)
         train(recipe("resumed"), "cpu")
     with pytest.raises(InputError, match="other settings"):
         train(recipe("resumed", "train.seed=1"), "cpu")

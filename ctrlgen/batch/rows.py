@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from ctrlgen.columns import Columns
 from ctrlgen.errors import CtrlgenError, InputError
 from ctrlgen.request import Controls, Request, Task, make_request
 from ctrlgen.results import Result
@@ -14,8 +15,7 @@ from ctrlgen.results import Result
 class RowFormat:
     task: Task
     defaults: Controls
-    source_field: str = "source"
-    text_field: str = "text"
+    columns: Columns
     result_field: str = "result"
     row_controls: bool = True
 
@@ -61,17 +61,13 @@ def answer_line(row: Row, outcome: Result | CtrlgenError, form: RowFormat) -> by
 
 
 def _request(fields: dict[str, Any], form: RowFormat) -> Request:
-    if form.source_field not in fields:
-        message = f"The row has no {form.source_field!r}. Name its key with --source-field."
-        raise InputError("missing_source", message)
     settings = {name: value for name, value in form.defaults if name not in ("keep", "drop")}
-    for key, value in fields.items() if form.row_controls else ():
-        name = key.replace("-", "_")
-        if name in Controls.model_fields and value is not None:
-            settings[name] = value
+    named = {key: key.replace("-", "_") for key in fields if form.row_controls}
+    own = {key: name for key, name in named.items() if name in Controls.model_fields}
+    settings |= {name: fields[key] for key, name in own.items() if fields[key] is not None}
     if form.task == "explain":
-        settings["text"] = fields.get(form.text_field)
-    request = make_request(fields[form.source_field], settings)
+        settings["text"] = fields.get(form.columns.text_field or "text")
+    request = make_request(form.columns.source(fields, reserved=own), settings)
     drops = tuple(dict.fromkeys([*form.defaults.drop, *request.drop]))
     keeps = request.keep if "keep" in settings else form.defaults.keep
     return request.model_copy(update={"keep": keeps, "drop": drops})

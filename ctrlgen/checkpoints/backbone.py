@@ -21,28 +21,34 @@ class Backbone:
 
 
 def load_backbone(name: str, revision: str | None) -> Backbone:
-    config = json.loads(_fetch(name, revision, "config.json").read_text())
+    folder = fetch_backbone(name, revision)
+    config = json.loads((folder / "config.json").read_text())
     if config.get("feed_forward_proj") != "gated-gelu":
         raise InputError("bad_backbone", f"{name} is not a T5 v1.1 model such as flan-t5-small.")
     shape = T5Shape(**{f.name: config[f.name] for f in fields(T5Shape) if f.name in config})
-    vocabulary = _fetch(name, revision, "spiece.model").read_bytes()
-    weights = load_file(_fetch(name, revision, "model.safetensors"))
-    return Backbone(shape, _rename(weights, shape), vocabulary)
+    weights = load_file(folder / "model.safetensors")
+    return Backbone(shape, _rename(weights, shape), (folder / "spiece.model").read_bytes())
 
 
-def _fetch(name: str, revision: str | None, filename: str) -> Path:
+def fetch_backbone(name: str, revision: str | None) -> Path:
+    """The backbone's folder. Once it is in the cache, the network is not asked again."""
     if Path(name).is_absolute():
-        return Path(name) / filename
-    if isinstance(cached := try_to_load_from_cache(name, filename, revision=revision), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(name, filename, revision=revision))
-    except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        raise CtrlgenError(
-            "no_backbone",
-            f"Could not download {name} from huggingface.co, which is needed once. Check the "
-            f"network and that HF_HUB_OFFLINE is unset. ({type(error).__name__})",
-        ) from error
+        return Path(name)
+    for filename in ("config.json", "spiece.model", "model.safetensors"):
+        found = try_to_load_from_cache(name, filename, revision=revision)
+        try:
+            path = (
+                found
+                if isinstance(found, str)
+                else hf_hub_download(name, filename, revision=revision)
+            )
+        except Exception as error:  # the client raises its HTTP library's errors as well as its own
+            raise CtrlgenError(
+                "no_backbone",
+                f"Could not download {name} from huggingface.co, which is needed once. Check the "
+                f"name and the network, and that HF_HUB_OFFLINE is unset. ({type(error).__name__})",
+            ) from error
+    return Path(path).parent
 
 
 def _rename(hub: dict[str, Tensor], shape: T5Shape) -> dict[str, Tensor]:

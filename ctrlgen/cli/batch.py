@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from ctrlgen.cli.options import ControlOptions, ModelOptions, with_option_groups
+from ctrlgen.cli.options import ColumnOptions, ControlOptions, ModelOptions, with_option_groups
 from ctrlgen.cli.terminal import note
 from ctrlgen.errors import InputError
 
@@ -26,8 +26,7 @@ def batch(
         Literal["generate", "select", "paraphrase", "explain"],
         Option(help="What to do with a row."),
     ] = "generate",
-    source_field: Annotated[str, Option(metavar="KEY", help="Where the source is.")] = "source",
-    text_field: Annotated[str, Option(metavar="KEY", help="The text to explain.")] = "text",
+    columns: ColumnOptions,
     result_field: Annotated[str, Option(metavar="KEY", help="Where the result goes.")] = "result",
     ignore_row_controls: Annotated[
         bool, Option("--no-row-controls", help="Ignore keys such as keep and n in the rows.")
@@ -37,13 +36,13 @@ def batch(
 ) -> None:
     """Answer each row of a JSONL stream. Controls given here are the rows' defaults."""
     from ctrlgen.batch.rows import RowFormat
+    from ctrlgen.columns import Columns
     from ctrlgen.files import open_input
     from ctrlgen.request import make_controls
 
     defaults = make_controls(controls.settings())
-    form = RowFormat(
-        task, defaults, source_field, text_field, result_field, not ignore_row_controls
-    )
+    where = Columns(**columns.settings())
+    form = RowFormat(task, defaults, where, result_field, not ignore_row_controls)
     if output and output.exists():
         raise InputError("output_exists", f"{output} exists. Remove it or name another file.")
     with open_input(rows) as source:

@@ -27,7 +27,7 @@ def generate(
     as_json: AsJson = False,
     html: HtmlFile = None,
 ) -> None:
-    """Write a headline, or with -n several that say different things."""
+    """Write a headline or a sentence, or with -n several that say different things."""
     _write("generate", source, controls, model, as_json, html)
 
 

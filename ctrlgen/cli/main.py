@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ctrlgen.cli import batch, explain, generate, pick, select, train
+from ctrlgen.cli import batch, explain, generate, models, pick, select, train
 from ctrlgen.cli.terminal import note
 from ctrlgen.errors import CtrlgenError
 
 app = typer.Typer(
-    help="Write a headline from an article, and decide what it says.",
+    help="Write a headline from an article, or a sentence from a table, and decide what it says.",
     epilog='Example: ctrlgen generate article.txt --keep "schools,closure" --drop Wednesday',
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -25,9 +25,10 @@ for command, example in [
     (explain.explain, "explain --source article.txt --text headline.txt"),
     (pick.pick, "pick article.txt"),
     (batch.batch, "batch in.jsonl -o out.jsonl --max-chars 60"),
-    (train.train, "train recipes/gigaword.yaml data.folder=corpora output=runs/mine"),
+    (train.train, "train recipes/custom.yaml data.train=my.csv output=runs/mine"),
 ]:
     app.command(epilog=f"Example: ctrlgen {example}")(command)
+app.add_typer(models.app, name="models")
 
 
 def _show_version(asked: bool) -> None:

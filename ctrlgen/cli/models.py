@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from ctrlgen.cli.terminal import note
-from ctrlgen.cli.views import printable
+from ctrlgen.text import printable
 
 app = Typer(
     help="List, inspect, download and upload checkpoints.",

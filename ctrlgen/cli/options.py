@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -25,7 +24,8 @@ HtmlFile = Annotated[
 @dataclass(frozen=True)
 class SourceOptions:
     source: Annotated[
-        Path | None, Argument(metavar="SOURCE", help="A text file, or - for standard input.")
+        Path | None,
+        Argument(metavar="SOURCE", help="A text or JSON file, or - for standard input."),
     ] = None
     literal: Annotated[
         str | None, Option("-t", metavar="TEXT", help="The source itself, in place of a file.")
@@ -39,13 +39,13 @@ class SourceOptions:
 class ControlOptions:
     keep: Annotated[
         list[str] | None,
-        Option(metavar="WORDS", help="Words or phrases that must appear. Splits at commas."),
+        Option(metavar="WORDS", help="Words, phrases or fields to say. Splits at commas."),
     ] = None
     keep_if_present: Annotated[
         bool, Option("--keep-if-present", help="Skip kept items that the source lacks.")
     ] = False
     drop: Annotated[
-        list[str] | None, Option(metavar="WORDS", help="Words or phrases that must not appear.")
+        list[str] | None, Option(metavar="WORDS", help="Words, phrases or fields never to say.")
     ] = None
     drop_file: Annotated[
         list[Path] | None, Option(metavar="FILE", help="More to drop, one item a line.")
@@ -73,8 +73,12 @@ class ControlOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     model: Annotated[
-        str, Option(metavar="NAME", help="A built-in checkpoint's name, or a folder.")
-    ] = "gigaword"
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A built-in name, a folder or a Hub id; by default it follows the source.",
+        ),
+    ] = None
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu or cuda; a GPU if there is one.")
     ] = None
@@ -92,7 +96,22 @@ class ModelOptions:
         return outcome
 
 
-_GROUPS = (SourceOptions, ControlOptions, ModelOptions)
+@dataclass(frozen=True)
+class ColumnOptions:
+    source_field: Annotated[str | None, Option(metavar="KEY", help="Where the source is.")] = None
+    text_field: Annotated[str | None, Option(metavar="KEY", help="Where the text is.")] = None
+    table_fields: Annotated[
+        str | None, Option(metavar="KEYS", help="Make a table of these keys of a row, or of all.")
+    ] = None
+    ignore_fields: Annotated[
+        str | None, Option(metavar="KEYS", help="Leave these keys out of the table.")
+    ] = None
+
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+_GROUPS = (SourceOptions, ControlOptions, ModelOptions, ColumnOptions)
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -122,12 +141,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_source(path: Path | None, literal: str | None, expected: str) -> Any:
     """Text, or a table if it is a JSON object."""
-    from ctrlgen.files import read_text
+    from ctrlgen.files import read_text, source_from
 
     if (path is None) == (literal is None):
         raise InputError("usage", f"Give {expected}, and only one of them.")
-    text = read_text(path) if path else literal or ""
-    try:
-        return json.loads(text) if text.lstrip().startswith("{") else text
-    except ValueError:
-        return text
+    return source_from(read_text(path) if path else literal or "")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-from ctrlgen.cli.views import Block, Run, printable
+from ctrlgen.cli.views import Block, Run
 from ctrlgen.errors import InputError
+from ctrlgen.text import printable
 
 _OPENING = """<!doctype html>
 <html lang="en">

@@ -1,16 +1,17 @@
+import json
 import os
 import shlex
 import sys
 
 from ctrlgen.cli.options import ControlOptions, ModelOptions, SourceOptions, with_option_groups
 from ctrlgen.cli.terminal import report_notes
-from ctrlgen.cli.views import printable
 from ctrlgen.errors import InputError
+from ctrlgen.text import printable
 
 
 @with_option_groups
 def pick(*, source: SourceOptions, controls: ControlOptions, model: ModelOptions) -> None:
-    """Toggle source words between keep, drop and open, and watch the text follow."""
+    """Toggle source words or fields between keep, drop and open, and watch the text follow."""
     from ctrlgen.request import make_request
 
     request = make_request(source.read(), controls.settings())
@@ -27,8 +28,9 @@ def pick(*, source: SourceOptions, controls: ControlOptions, model: ModelOptions
     result = model.answer("generate", final)
     report_notes(result, request.source)
     piped = str(source.source) == "-"
-    origin = [str(source.source)] if source.source and not piped else ["-t", request.source]
-    if model.model != ModelOptions.model:
+    literal = request.source if isinstance(request.source, str) else json.dumps(request.source)
+    origin = [str(source.source)] if source.source and not piped else ["-t", literal]
+    if model.model:
         origin += ["--model", model.model]
     if model.device:
         origin += ["--device", model.device]

@@ -14,9 +14,10 @@ from textual.widgets import Footer, Static
 from textual.worker import get_current_worker
 
 from ctrlgen.cli.picking import Picking, State
-from ctrlgen.cli.views import INK, UNSUPPORTED, printable, shade
+from ctrlgen.cli.views import INK, UNSUPPORTED, shade
 from ctrlgen.request import Request, Task
 from ctrlgen.results import Generation
+from ctrlgen.text import printable
 
 # Underline and strike-through tell the states apart without colour.
 _STYLES = {"keep": "bold underline #ffffff on #1b7f3b", "drop": f"strike #ffffff on {UNSUPPORTED}"}

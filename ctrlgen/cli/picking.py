@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from ctrlgen.cli.layout import Layout
 from ctrlgen.errors import InputError
 from ctrlgen.generator import Generator
 from ctrlgen.request import Controls, Request
 from ctrlgen.sources.article import Article
+from ctrlgen.sources.field_items import named_by
 from ctrlgen.sources.matching import dropped_phrase, locate
 from ctrlgen.sources.words import Word
 
@@ -18,14 +20,24 @@ class Picking:
 
     def __init__(self, generator: Generator, request: Request) -> None:
         self.generator, self._initial = generator, request
-        self._casing = generator.engine.casing
-        article = Article(request.source, self._casing)
-        self._all = [word for sentence in article.all_sentences() for word in sentence]
-        self.words = [word for word in self._all if not word.is_punctuation]
+        domain = generator.engine_for(request.source).domain
+        self._casing, layout = domain.casing, Layout.of(request.source)
+        self.source, self._fields = layout.text, layout.names
+        if self._fields:  # in a table the user moves from one field's name to the next
+            self._all = self.words = [
+                Word(name, *span, name, name, True) for name, span in self._fields.items()
+            ]
+        else:
+            sentences = Article(self.source, domain).all_sentences()
+            self._all = [word for sentence in sentences for word in sentence]
+            self.words = [word for word in self._all if not word.is_punctuation]
         if len(self.words) > MAX_WORDS:
             raise InputError("too_large", f"pick shows at most {MAX_WORDS:,} words.")
-        self.source = request.source
-        self.probabilities = {w.start: w.probability for w in generator.select(self.source).words}
+        likeliest_last = sorted(generator.select(request.source).words, key=lambda w: w.probability)
+        self.probabilities = {
+            self._fields[word.field][0] if word.field else word.start: word.probability
+            for word in likeliest_last
+        }
         self.items: dict[str, State] = dict.fromkeys(request.keep, "keep")
         self.items |= dict.fromkeys(request.drop, "drop")
         self._places = {item: self._starts(item, state) for item, state in self.items.items()}
@@ -54,6 +66,8 @@ class Picking:
         )
 
     def _starts(self, item: str, state: State) -> frozenset[int]:
+        if self._fields:
+            return frozenset(self._fields[name][0] for name in named_by(item, list(self._fields)))
         if state == "drop":
             places = dropped_phrase(item, self._all, self._casing).find(self._all)
         else:

@@ -3,23 +3,30 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from ctrlgen.cli.views import Block, Run, printable
+from ctrlgen.cli.layout import Layout
+from ctrlgen.cli.views import Block, Run
 from ctrlgen.results import Generation, Result
+from ctrlgen.text import printable
+
+if TYPE_CHECKING:
+    from ctrlgen.request import Source
 
 
 def note(message: str, style: str = "dim") -> None:
     Console(stderr=True).print(Text(printable(message), style), soft_wrap=True)
 
 
-def report_notes(result: Result, source: str, show_passage: bool = True) -> None:
-    if result.read:
-        offsets = ", ".join(f"{start}-{end}" for start, end in result.read)
-        passage = " […] ".join(" ".join(source[start:end].split()) for start, end in result.read)
+def report_notes(result: Result, source: "Source", show_passage: bool = True) -> None:
+    if result.read and isinstance(source, str):  # a table's unread fields are in a warning
+        spans = Layout(source).passages(result)
+        offsets = ", ".join(f"{start}-{end}" for start, end in spans)
+        passage = " […] ".join(" ".join(source[start:end].split()) for start, end in spans)
         ending = f": {passage}" if show_passage else "."
         note(f"Read characters {offsets} of {len(source)}{ending}")
     for warning in result.warnings:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
-EOS = 1
+from ctrlgen.ids import EOS
 
 
 class Draft(Protocol):

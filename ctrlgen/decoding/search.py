@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from ctrlgen.decoding.beam import Beam, Hypothesis
-from ctrlgen.model.inputs import PAD, pad, take_rows
+from ctrlgen.ids import PAD
+from ctrlgen.model.inputs import pad, take_rows
 from ctrlgen.model.vrs import VRS, Memory
 
 CANDIDATES = 8  # pieces considered after each hypothesis, beside those that the guide asks for
@@ -24,7 +25,7 @@ class Shortlist:
 
     def __init__(self, model: VRS, pieces: Tensor) -> None:
         self.pieces = pieces.to(model.device)
-        self.weights = model.t5.output[self.pieces]
+        self.weights = model.t5.output[self.pieces].to(model.t5.compute_dtype)
         self.columns = {piece: column for column, piece in enumerate(pieces.tolist())}
 
 
@@ -48,7 +49,7 @@ def choices_for(
     extra = [sorted(pieces - shortlist.columns.keys()) for pieces in own_pieces]
     pieces = pad(extra, PAD).to(model.device)
     columns = [{piece: at for at, piece in enumerate(row, len(shortlist.columns))} for row in extra]
-    return Choices(pieces, model.t5.output[pieces]), columns
+    return Choices(pieces, model.t5.output[pieces].to(model.t5.compute_dtype)), columns
 
 
 def search(

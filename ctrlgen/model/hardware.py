@@ -28,6 +28,11 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def has_fast_int8(device: torch.device) -> bool:
+    """Without VNNI, 8-bit products are slower than floats and may overflow."""
+    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+
 def reuse_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, which costs a quarter of a step."""
     if platform.libc_ver()[0] == "glibc":

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import Tensor
 
-PAD = 0
+from ctrlgen.ids import FRAME, LABEL, PAD
+
 NO_LIMIT = 10_000
 Nested = TypeVar("Nested")
 
@@ -21,6 +22,7 @@ def pad(rows: Sequence[Sequence[float]], fill: float = 0, width: int = 1) -> Ten
 class Pieces:
     ids: Tensor  # [B, S]
     membership: Tensor  # [B, W, S]: 1 where the piece is part of the word
+    is_label: Tensor  # [B, S]
 
     @classmethod
     def of(
@@ -28,9 +30,9 @@ class Pieces:
     ) -> "Pieces":
         # Few distinct widths let the matrix library reuse its kernels.
         width = -(-max(map(len, ids)) // 4) * 4
-        owners = pad(word_of_piece, -1, width)
+        owners = pad(word_of_piece, FRAME, width)
         membership = owners[:, None] == torch.arange(words)[:, None]
-        return cls(pad(ids, PAD, width), membership.float())
+        return cls(pad(ids, PAD, width), membership.float(), owners == LABEL)
 
     @property
     def is_word(self) -> Tensor:

@@ -28,6 +28,19 @@ class T5Shape:
     layer_norm_epsilon: float = 1e-6
 
 
+class Linear(nn.Linear):
+    """Computes in its input's format, so that trained weights can stay in full precision."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+    def reset_parameters(self) -> None:
+        """Left empty: weights are loaded, or drawn as T5 draws them."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        return F.linear(states, self.weight.to(states.dtype))
+
+
 class Norm(nn.Module):
     def __init__(self, shape: T5Shape) -> None:
         super().__init__()
@@ -55,8 +68,8 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.heads = shape.num_heads
         self.norm = Norm(shape)
-        self.qkv = nn.Linear(shape.d_model, 3 * self.heads * shape.d_kv, bias=False)
-        self.out = nn.Linear(self.heads * shape.d_kv, shape.d_model, bias=False)
+        self.qkv = Linear(shape.d_model, 3 * self.heads * shape.d_kv)
+        self.out = Linear(self.heads * shape.d_kv, shape.d_model)
 
     def forward(
         self, states: Tensor, bias: Tensor, past: KeysValues | None = None
@@ -72,9 +85,9 @@ class CrossAttention(nn.Module):
         super().__init__()
         self.heads = shape.num_heads
         self.norm = Norm(shape)
-        self.query = nn.Linear(shape.d_model, self.heads * shape.d_kv, bias=False)
-        self.key_value = nn.Linear(shape.d_model, 2 * self.heads * shape.d_kv, bias=False)
-        self.out = nn.Linear(self.heads * shape.d_kv, shape.d_model, bias=False)
+        self.query = Linear(shape.d_model, self.heads * shape.d_kv)
+        self.key_value = Linear(shape.d_model, 2 * self.heads * shape.d_kv)
+        self.out = Linear(self.heads * shape.d_kv, shape.d_model)
 
     def remember(self, memory: Tensor) -> KeysValues:
         keys, values = split_heads(self.key_value(memory), 2, self.heads)
@@ -91,8 +104,8 @@ class FeedForward(nn.Module):
     def __init__(self, shape: T5Shape) -> None:
         super().__init__()
         self.norm = Norm(shape)
-        self.gate_up = nn.Linear(shape.d_model, 2 * shape.d_ff, bias=False)
-        self.down = nn.Linear(shape.d_ff, shape.d_model, bias=False)
+        self.gate_up = Linear(shape.d_model, 2 * shape.d_ff)
+        self.down = Linear(shape.d_ff, shape.d_model)
 
     def forward(self, states: Tensor) -> Tensor:
         gate, up = self.gate_up(self.norm(states)).chunk(2, -1)
@@ -159,6 +172,7 @@ class T5(nn.Module):
     def __init__(self, shape: T5Shape) -> None:
         super().__init__()
         self.shape = shape
+        self.compute_dtype = torch.float32
         self.embedding = nn.Parameter(torch.empty(shape.vocab_size, shape.d_model))
         self.output = nn.Parameter(torch.empty(shape.vocab_size, shape.d_model))
         self.encoder_positions = PositionBias(shape, causal=False)
@@ -167,3 +181,17 @@ class T5(nn.Module):
         self.decoder_positions = PositionBias(shape, causal=True)
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.num_decoder_layers))
         self.decoder_norm = Norm(shape)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return F.embedding(ids, self.embedding).to(self.compute_dtype)
+
+
+def random_weights(shape: T5Shape) -> dict[str, Tensor]:
+    """For training from scratch. Queries start small, since T5 does not scale attention scores."""
+    weights = T5(shape).state_dict()
+    for name, weight in weights.items():
+        if weight.ndim == 2:
+            weight.normal_(std=1 if name == "embedding" else weight.shape[1] ** -0.5)
+        if name.endswith(("qkv.weight", "query.weight")):
+            weight[: shape.num_heads * shape.d_kv] /= shape.d_kv**0.5
+    return weights

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ctrlgen.ids import PAD
 from ctrlgen.model.checklist import Checklist, Progress
-from ctrlgen.model.inputs import PAD, Pieces, Plan
+from ctrlgen.model.inputs import Pieces, Plan
 from ctrlgen.model.selector import Posterior, Prior, WordStates
 from ctrlgen.model.t5 import HIDDEN, T5, DecoderLayer, KeysValues, T5Shape
 
@@ -56,7 +57,7 @@ class VRS(nn.Module):
         return self.marks.device
 
     def encode(self, pieces: Pieces) -> Encoding:
-        states = F.embedding(pieces.ids, self.t5.embedding)
+        states = self.t5.embed(pieces.ids)
         bias = self._encoder_bias(pieces)
         for layer in self.t5.encoder[:-MARKED_LAYERS]:
             states = layer(states, bias)
@@ -67,7 +68,7 @@ class VRS(nn.Module):
         context = pieces.word_means(self.t5.encoder_norm(encoding.states))
         # A word's long pieces say more of it than a lone space or an `s` does.
         characters, spaces = self.checklist.piece_sizes[pieces.ids].split(1, 2)
-        embedded = F.embedding(pieces.ids, self.t5.embedding) * (characters - spaces) ** 2
+        embedded = self.t5.embed(pieces.ids) * (characters - spaces) ** 2
         embedding = pieces.word_means(embedded)
         return WordStates(_standardise(context), _standardise(embedding), pieces.is_word)
 
@@ -87,8 +88,9 @@ class VRS(nn.Module):
         slots = torch.cat([states, slot], 1)
 
         # The prompt and end mark have read the whole source, so a full selection hides them too.
+        # A field's name is never hidden: without it a value has no meaning.
         fully_decided = ((plan.selected + plan.unselected > 0.5) | ~is_word).all(1, keepdim=True)
-        is_frame = ~pieces.membership.any(1)
+        is_frame = ~pieces.membership.any(1) & ~pieces.is_label
         hidden = torch.where(is_frame, fully_decided | (pieces.ids == PAD), marked[:, 1])
         has_plan = (plan.selected + plan.unselected).any(1, keepdim=True)
         visible = torch.cat([1 - hidden, has_plan.float()], 1)
@@ -111,8 +113,8 @@ class VRS(nn.Module):
         pending = F.pad(memory.pieces.to_pieces(pending), (0, 1))[:, None]
 
         start = state.past[0][0].shape[2] if state else 0
-        bias = self.t5.decoder_positions(start, start + ids.shape[1])
-        states = _nudge(F.embedding(ids, self.t5.embedding), first_hint)
+        bias = self.t5.decoder_positions(start, start + ids.shape[1]).to(self.t5.compute_dtype)
+        states = _nudge(self.t5.embed(ids), first_hint)
         past = []
         for index, layer in enumerate(self.t5.decoder):
             if index == len(self.t5.decoder) // 2:
@@ -129,7 +131,7 @@ class VRS(nn.Module):
         return _nudge(self.t5.decoder_norm(states), last_hint), DecoderState(progress, past)
 
     def _encoder_bias(self, pieces: Pieces) -> Tensor:
-        bias = self.t5.encoder_positions(0, pieces.ids.shape[1])
+        bias = self.t5.encoder_positions(0, pieces.ids.shape[1]).to(self.t5.compute_dtype)
         return bias.masked_fill((pieces.ids == PAD)[:, None, None], HIDDEN)
 
 

@@ -1,16 +1,14 @@
 """The story in an article as people paste it, apart from its title, byline, dates and captions."""
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 from statistics import median_high
 
 import regex
-from spacy.lang.en import English
-from spacy.language import Language
 
-from ctrlgen.sources.casing import Casing
-from ctrlgen.sources.english import FUNCTION_WORDS, in_dictionary
+from ctrlgen.sources.domain import Domain
+from ctrlgen.sources.english import in_dictionary
+from ctrlgen.sources.language import FUNCTION_WORDS, sentence_splitter
 from ctrlgen.sources.words import Word, read_words
 
 Span = tuple[int, int]
@@ -41,7 +39,8 @@ _CREDIT = (
     r"(?: (?:caption|credit|source|copyright|courtesy))?"
 )
 _CREDIT_LINE = regex.compile(
-    rf"(?i)[\[(]?(?:{_CREDIT}(?: ?[:|/]| by \S+ \S+(?: \S+)?$)|image (?:caption|source),|file photo)"
+    rf"(?i)[\[(]?(?:{_CREDIT}(?: ?[:|/]| by \S+ \S+(?: \S+)?$)"
+    r"|image (?:caption|source),|file photo)"
 )
 _ASIDE = regex.compile(
     r"(?i)^(?:#+ |!\[|©|copyright \W*\d|https?://\S+$|www\.\S+$|file ?[-–—:]|advertisement\W*$"
@@ -62,10 +61,12 @@ _DATELINE = regex.compile(
 
 
 class Article:
-    def __init__(self, text: str, casing: Casing) -> None:
-        self.text, self.casing = text, casing
+    def __init__(self, text: str, domain: Domain) -> None:
+        self.text, self.casing, self._language = text, domain.casing, domain.language
         self._has_case = not text.islower() and not text.isupper()
-        self.story, self.furniture = self._sort_paragraphs()
+        self.story, self.furniture = (
+            self._sort_paragraphs() if domain.kind == "article" else (self._unwrap(), [])
+        )
 
     def sentences(self, paragraphs: list[Span]) -> Iterator[list[Word]]:
         for paragraph in paragraphs:
@@ -143,7 +144,7 @@ class Article:
             yield start, end
             return
         begin = 0
-        for sentence, following in pairwise(_sentence_splitter()(paragraph).sents):
+        for sentence, following in pairwise(sentence_splitter(self._language)(paragraph).sents):
             cut = following.start_char
             # spaCy gives an opening quote to the sentence before it.
             if paragraph[cut - 1] in "\"“‘'([`" and paragraph[cut - 2].isspace():
@@ -193,10 +194,3 @@ def _is_heading(paragraph: str, following: str, is_first: bool) -> bool:
         return True
     above_byline = _BYLINE.match(following) or _DATE_LINE.fullmatch(following[:200])
     return bool(above_byline) or (is_first and paragraph.endswith(("?", "!", "U.S.", "U.K.")))
-
-
-@cache
-def _sentence_splitter() -> Language:
-    pipeline = English()
-    pipeline.add_pipe("sentencizer")
-    return pipeline

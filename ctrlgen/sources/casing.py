@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ctrlgen.sources.english import in_dictionary, is_content
+from ctrlgen.sources.english import in_dictionary
+from ctrlgen.sources.language import is_content
 from ctrlgen.sources.words import Word, capitalise
 
 _OPENERS = frozenset([".", "!", "?", '"', ":"])
@@ -62,7 +63,9 @@ class Casing:
         pairs = zip(words, self.recase(words), strict=True)
         return [word if word.spelling.isupper() else recased for word, recased in pairs]
 
-    def recase(self, words: Sequence[Word], given: dict[str, str] | None = None) -> list[Word]:
+    def recase(
+        self, words: Sequence[Word], given: dict[str, str] | None = None, opening: bool = True
+    ) -> list[Word]:
         """Spell each word as `given` does, or else as usual, whatever case it has now."""
         spellings = [self._alone(word) for word in words]
         for index in range(len(words) - 1):
@@ -73,7 +76,7 @@ class Casing:
             as_given = (given or {}).get(word.key)
             if as_given and "." not in word.spelling:
                 spellings[index] = as_given.replace(".", "") if word.key.isalpha() else as_given
-        if spellings:
+        if spellings and opening:
             spellings[0] = capitalise(spellings[0])
         return [word._replace(spelling=s) for word, s in zip(words, spellings, strict=True)]
 
@@ -84,8 +87,13 @@ class Casing:
         return lower if "'" in lower and lower[1:2] != "'" else self.usual(lower)
 
 
+def lacks_case(text: str) -> bool:
+    """Whether it was typed or exported in lower case. Some tools lower only A to Z."""
+    return text.encode("ascii", "ignore").islower()
+
+
 def opens_sentence(words: Sequence[Word], index: int) -> bool:
-    if index == 0:
+    if index == 0 or words[index].label:
         return True
     before = words[index - 1]
     return before.key in _OPENERS or (index == 1 and before.is_punctuation)

@@ -1,4 +1,4 @@
-"""What ctrlgen knows of English words: lemmas, inflections, and which words carry content."""
+"""What ctrlgen knows of English words: their lemmas, inflections and kin."""
 
 from functools import lru_cache
 from itertools import takewhile
@@ -6,25 +6,9 @@ from itertools import takewhile
 import lemminflect
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from ctrlgen.sources.quantities import CARDINALS, NUMBER_WORDS
-from ctrlgen.sources.words import is_punctuation
+from ctrlgen.sources.quantities import CARDINALS
 
-# spaCy's stop list holds negations, hedges, directions and plain verbs that change a headline.
-_MEANINGFUL = """
-    not n't no never nobody none nothing neither nor cannot without may might could
-    up down out off back above below under against before more less least most again
-    call get give go keep made make move name part put say see show take used using become became
-    becomes top bottom front side full empty serious former last next mine amount us
-"""
-FUNCTION_WORDS = frozenset(STOP_WORDS) - set(_MEANINGFUL.split()) - set(NUMBER_WORDS)
 _STEM_LETTERS = 4
-
-
-@lru_cache(maxsize=1 << 16)
-def is_content(spelling: str) -> bool:
-    key = spelling.casefold()
-    is_acronym = len(spelling) > 1 and spelling.isupper()
-    return not is_punctuation(key) and (is_acronym or key not in FUNCTION_WORDS)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ctrlgen.sources.english import inflections, is_content, is_inflected_verb
+from ctrlgen.sources.english import inflections, is_inflected_verb
+from ctrlgen.sources.language import is_content
 from ctrlgen.sources.quantities import is_numeral
 from ctrlgen.sources.words import Word
 

@@ -11,10 +11,13 @@ from anyascii import anyascii
 from ctrlgen.errors import InputError
 from ctrlgen.sources.casing import Casing
 from ctrlgen.sources.english import inflections
+from ctrlgen.sources.language import NEGATORS
 from ctrlgen.sources.words import Word, read_words
 
 JOINERS = frozenset("-–/")  # `anti-war` and `anti war` are one phrase
 _TRIMMED = frozenset([*"\"'.,;:!?()[]", "'s"])
+_NEGATION_REACH = 6
+_NEGATION_ENDS = frozenset([*",.;:!?()", "and", "but", "with", "though", "although", "however"])
 
 
 class Slot(NamedTuple):
@@ -34,6 +37,8 @@ class Slot(NamedTuple):
 class Phrase:
     item: str  # as the user wrote it
     slots: tuple[Slot, ...]
+    words: tuple[Word, ...] = ()  # a spelling that the search may propose
+    negated: bool | None = None  # whether it must, or must not, follow a `not`
 
     def ends_at(self, words: Sequence[Word], last: int) -> int | None:
         """Where the phrase starts, if it ends on that word."""
@@ -44,12 +49,34 @@ class Phrase:
             if at < 0 or not slot.admits(words[at]):
                 return None
             at -= 1
-        return at + 1
+        has_polarity = self.negated is None or self.negated == is_negated(words, at + 1)
+        return at + 1 if has_polarity else None
 
     def find(self, words: Sequence[Word]) -> list[range]:
         final = self.slots[-1].keys
         ends = [last for last, word in enumerate(words) if word.key in final]
         return [range(at, end + 1) for end in ends if (at := self.ends_at(words, end)) is not None]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Something that a text must say, in any of several ways."""
+
+    item: str
+    place: range  # its words in the source
+    ways: tuple[Phrase, ...]
+
+    def is_met(self, words: Sequence[Word]) -> bool:
+        return any(way.find(words) for way in self.ways)
+
+
+def is_negated(words: Sequence[Word], at: int) -> bool:
+    for word in reversed(words[max(at - _NEGATION_REACH, 0) : at]):
+        if word.key in _NEGATION_ENDS:
+            return False
+        if word.key in NEGATORS or word.key.endswith("n't"):
+            return True
+    return False
 
 
 @lru_cache(maxsize=1 << 14)
@@ -78,7 +105,7 @@ def locate(item: str, sentence: Sequence[Word], casing: Casing) -> tuple[int, ra
     return min(found, key=lambda match: match[0], default=None)
 
 
-def kept_phrase(item: str, words: Sequence[Word], place: range, casing: Casing) -> Phrase:
+def kept_word(item: str, words: Sequence[Word], place: range, casing: Casing) -> Requirement:
     """A common word in any inflection; a name, acronym or number as the source spells it."""
     acronyms = frozenset(w.spelling for w in words if len(w.key) > 1 and w.spelling.isupper())
     slots = [
@@ -87,7 +114,8 @@ def kept_phrase(item: str, words: Sequence[Word], place: range, casing: Casing) 
         else Slot(inflections(words[at].key, degrees=False), excepted=acronyms)
         for at in place
     ]
-    return Phrase(item, tuple(slots))
+    way = Phrase(item, tuple(slots), tuple(words[at] for at in place))
+    return Requirement(item, place, (way,))
 
 
 def dropped_phrase(item: str, words: Sequence[Word], casing: Casing) -> Phrase:

@@ -8,11 +8,11 @@ from functools import lru_cache
 from anyascii import anyascii
 from sentencepiece import SentencePieceProcessor
 
-from ctrlgen.sources.english import inflections, is_content
+from ctrlgen.ids import EOS, FRAME, LABEL
+from ctrlgen.sources.english import inflections
+from ctrlgen.sources.language import is_content
 from ctrlgen.sources.words import Word, capitalise, key_of
 
-EOS = 1  # T5's end mark
-FRAME = -1  # the word index of pieces that belong to no word: the prompt and the end mark
 MAX_CUES = 12
 _LONGEST_WORD = 40
 _UNKNOWN = "\ue000"
@@ -24,20 +24,18 @@ class Passage:
 
     words: Sequence[Word]
     read_as: list[str]  # each word's spelling, or its stand-in
+    content: list[bool]  # the words that a selection may hold
     ids: list[int]
     word_of_piece: list[int]
     stand_ins: dict[str, str]  # a stand-in's key -> the spelling that it stands for
 
 
 class Vocabulary:
-    def __init__(self, model: bytes, prompt: str = "") -> None:
+    def __init__(self, model: bytes, prompt: str, language: str) -> None:
         self._pieces = SentencePieceProcessor(model_proto=model)
         self._prompt: list[int] = self._pieces.encode(prompt)
-        self.surfaces: list[str] = [
-            "" if self._pieces.is_control(index) or self._pieces.is_unknown(index) else text
-            for index in range(len(self._pieces))
-            for text in [self._pieces.id_to_piece(index).replace("▁", " ")]
-        ]
+        self.language = language
+        self.surfaces = [self._surface(piece) for piece in range(len(self._pieces))]
         self.encode = lru_cache(maxsize=1 << 17)(self._encode)
         self.variants = lru_cache(maxsize=1 << 15)(self._variants)
         self.cues = lru_cache(maxsize=1 << 15)(self._cues)
@@ -59,7 +57,17 @@ class Vocabulary:
                if word != FRAME}  # fmt: skip
         for spelling in passage.read_as:
             own.update(*self.variants(spelling))
+        for spelling in (part for word in passage.words for part in word.label.split()):
+            own.update(*self.variants(spelling) if self.can_spell(spelling) else ())
         return own
+
+    def _surface(self, piece: int) -> str:
+        text = self._pieces.id_to_piece(piece)
+        if self._pieces.is_byte(piece):  # other bytes are parts of letters, which get stand-ins
+            letter = chr(int(text[1:-1], 16))
+            return letter if "!" <= letter <= "~" else ""
+        is_special = self._pieces.is_control(piece) or self._pieces.is_unknown(piece)
+        return "" if is_special else str(text).replace("▁", " ")
 
     def _passage(
         self, words: Sequence[Word], stand_ins: dict[str, str], prompt: list[int]
@@ -67,11 +75,20 @@ class Vocabulary:
         read_as = [stand_ins.get(word.spelling, word.spelling) for word in words]
         ids, owners = list(prompt), [FRAME] * len(prompt)
         for index, (word, spelling) in enumerate(zip(words, read_as, strict=True)):
+            if word.label:
+                label = self._label(word.label)
+                ids += label
+                owners += [LABEL] * len(label)
             pieces = self.encode(" " * word.spaced + spelling) if spelling else ()
             ids += pieces
             owners += [index] * len(pieces)
         originals = {key_of(read): spelling for spelling, read in stand_ins.items() if read}
-        return Passage(words, read_as, [*ids, EOS], [*owners, FRAME], originals)
+        content = [is_content(word.spelling, self.language) for word in words]
+        return Passage(words, read_as, content, [*ids, EOS], [*owners, FRAME], originals)
+
+    def _label(self, label: str) -> tuple[int, ...]:
+        parts = [part if self.can_spell(part) else anyascii(part) for part in label.split()]
+        return self.encode(" " + " ".join(parts)[:_LONGEST_WORD] + ":")
 
     def _choose_stand_ins(self, words: Sequence[Word]) -> dict[str, str]:
         chosen: dict[str, str] = {}
@@ -108,7 +125,7 @@ class Vocabulary:
     def _variants(self, spelling: str) -> tuple[tuple[int, ...], ...]:
         """The word's pieces in each inflection and case that a text may give it."""
         forms = [spelling, spelling.lower(), capitalise(spelling)]
-        if is_content(spelling) and not spelling.isupper():
+        if self.language == "en" and is_content(spelling) and not spelling.isupper():
             others = sorted(inflections(spelling.lower(), degrees=False))
             forms += others + [capitalise(form) for form in others]
         spaced = [" " + form for form in dict.fromkeys(forms) if form and self.can_spell(form)]

@@ -48,10 +48,11 @@ class Quantity(NamedTuple):
     start: int
     end: int  # the words that state it
 
-    def supports(self, stated: "Quantity") -> bool:
+    def supports(self, stated: "Quantity", may_add_unit: bool = False) -> bool:
         """Whether a text may state this: it may leave out a unit, but not `%` or an ordinal."""
         may_omit = not stated.unit and self.unit not in ("%", "rank")
-        return self.value == stated.value and (self.unit == stated.unit or may_omit)
+        may_add = may_add_unit and not self.unit
+        return self.value == stated.value and (self.unit == stated.unit or may_omit or may_add)
 
 
 @lru_cache(maxsize=1 << 16)

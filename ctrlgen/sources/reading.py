@@ -5,30 +5,40 @@ from dataclasses import dataclass
 from itertools import chain
 
 from ctrlgen.errors import InputError
+from ctrlgen.request import Controls
 from ctrlgen.sources.article import Article, Span
-from ctrlgen.sources.matching import locate, nearest_words
+from ctrlgen.sources.domain import Domain
+from ctrlgen.sources.matching import (
+    Phrase,
+    Requirement,
+    dropped_phrase,
+    kept_word,
+    locate,
+    nearest_words,
+)
 from ctrlgen.sources.words import Word, has_words
 
-OPENING_WORDS = 56  # sentences are read from the top for as long as they fit in this many words
-SHORTEST_OPENING = 14
+SHORTEST_OPENING = 14  # words
 
 
 @dataclass(frozen=True)
 class Reading:
     words: list[Word]
-    kept: dict[str, range]  # each item's words
-    absent: list[str]
-    spans: list[Span] | None  # None if nothing was left unread
+    kept: list[Requirement]
+    banned: list[Phrase]
+    warnings: list[str]
+    read: list[Span] | list[str] | None  # passages or fields; None if nothing was left unread
 
 
-def read_article(article: Article, keep: Sequence[str], skip_absent: bool) -> Reading:
-    sentences = _opening(article)
+def read_article(text: str, controls: Controls, domain: Domain) -> Reading:
+    article = Article(text, domain)
+    sentences = _opening(article, domain.source_words)
     if not sentences:
         raise InputError("empty_source", "The source is empty: it holds no words.")
     opening = len(sentences)
     places: dict[str, tuple[int, range]] = {}
-    absent = []
-    for item in keep:
+    warnings = []
+    for item in controls.keep:
         chosen = [*range(opening), *(at for at, _ in places.values())]
         place = _best_place(item, sentences, chosen, article)
         if place is None:
@@ -37,11 +47,9 @@ def read_article(article: Article, keep: Sequence[str], skip_absent: bool) -> Re
             place = _best_place(item, sentences, range(len(sentences)), article)
         if place:
             places[item] = place
-        elif skip_absent:
-            absent.append(item)
         else:
             near = ", ".join(nearest_words(item, chain.from_iterable(sentences)))
-            raise InputError("keep_not_found", f"{item!r} is not in the source. Nearest: {near}.")
+            warnings.append(skip_absent(item, controls, f"Nearest: {near}."))
 
     words: list[Word] = []
     starts, spans = {}, []
@@ -49,17 +57,26 @@ def read_article(article: Article, keep: Sequence[str], skip_absent: bool) -> Re
         starts[at] = len(words)
         words += sentences[at]
         spans.append((sentences[at][0].start, sentences[at][-1].end))
-    kept = {
-        item: range(starts[at] + place.start, starts[at] + place.stop)
+    casing = domain.casing
+    kept = [
+        kept_word(item, words, range(starts[at] + place.start, starts[at] + place.stop), casing)
         for item, (at, place) in places.items()
-    }
-    return Reading(words, kept, absent, _merged(spans, article.text))
+    ]
+    banned = [dropped_phrase(item, words, casing) for item in controls.drop]
+    return Reading(words, kept, banned, warnings, _merged(spans, article.text))
 
 
-def _opening(article: Article) -> list[list[Word]]:
+def skip_absent(item: str, controls: Controls, hint: str) -> str:
+    """The warning for a kept item that the source lacks, if the user allows that."""
+    if not controls.keep_if_present:
+        raise InputError("keep_not_found", f"{item!r} is not in the source. {hint}")
+    return f"{item!r} is not in the source, so it was not kept."
+
+
+def _opening(article: Article, most_words: int) -> list[list[Word]]:
     sentences, length = [], 0
     for sentence in article.sentences(article.story):
-        if length >= SHORTEST_OPENING and length + len(sentence) > OPENING_WORDS:
+        if length >= SHORTEST_OPENING and length + len(sentence) > most_words:
             break
         sentences.append(sentence)
         length += len(sentence)

@@ -7,11 +7,14 @@ from functools import cached_property
 
 import regex
 
-from ctrlgen.sources.casing import Casing
-from ctrlgen.sources.english import inflections, is_content, lemma
+from ctrlgen.sources.dates import Date, find_dates
+from ctrlgen.sources.domain import Domain
+from ctrlgen.sources.english import inflections, lemma
 from ctrlgen.sources.hedges import Claim
-from ctrlgen.sources.matching import Phrase
+from ctrlgen.sources.language import is_content
+from ctrlgen.sources.matching import Phrase, Requirement
 from ctrlgen.sources.quantities import Quantity, find_quantities, is_numeral
+from ctrlgen.sources.schema import Support, stem
 from ctrlgen.sources.words import Word, read_words
 
 _DANGLING = frozenset(
@@ -19,14 +22,15 @@ _DANGLING = frozenset(
     were has have had will would its his her their amid after despite , : ; - ( $ 's""".split()
 )
 _QUANTITY_WORDS = 6  # the most words that one quantity takes: $ 1.5 - million US dollars
+_DATE_WORDS = 5  # before its last: 4th of May ,
 _OPEN_QUOTE = regex.compile(r"(?<!\S)'(?!\d0s)(?:[^']|'\w)*$")
 
 
 @dataclass(frozen=True)
 class Rules:
     source: Sequence[Word]
-    casing: Casing
-    required: Sequence[Phrase] = ()
+    domain: Domain
+    required: Sequence[Requirement] = ()
     banned: Sequence[Phrase] = ()
     claims: Sequence[Claim] = ()
     dropped: frozenset[int] = field(default_factory=frozenset)  # the source's banned words
@@ -42,7 +46,7 @@ class Rules:
         for last in range(len(words)):
             if fault := self.fault_at(words, last):
                 return fault
-        missing = [phrase.item for phrase in self.required if not phrase.find(words)]
+        missing = [need.item for need in self.required if not need.is_met(words)]
         if missing:
             return f"lacks {missing[0]!r}"
         if not self.fits(len(text), len(text.split())):
@@ -63,36 +67,52 @@ class Rules:
                 return f"says {phrase.item!r}"
         if last and key == words[last - 1].key and (key, key) not in self._source_pairs:
             return f"repeats {word.text!r}"
-        if not is_content(word.spelling):
+        if not self._is_content(word):
             return None
         for claim in self._claims_by_head.get(key, ()):
             if not claim.is_carried(words[:last]):
                 return f"says {word.text!r} without {self.source[claim.marker].text!r}"
         root = lemma(key)
         times = sum(lemma(earlier.key) == root for earlier in words[:last])
-        if times and times >= self._source_lemmas[root]:
+        if times >= self.uses_of(root) + self.domain.habits.repeats:
             return f"repeats {word.text!r}"
         if not whole:
             return None
-        # This also stops a ban from being dodged with a misspelling.
-        if not (root in self._source_lemmas or is_numeral(key) or self.casing.knows(key)):
+        if self.is_made_up(key) and not self.domain.habits.coins_words:
             return f"makes up the word {word.text!r}"
-        if self.content is not None and key not in self.content:
-            others = [
-                w for w in words[:last] if is_content(w.spelling) and w.key not in self.content
-            ]
-            if len(others) >= self.extra_content:
-                return f"adds {word.text!r} to the selection"
+        if self.lacks_ground(key) and not self.domain.habits.adds_facts:
+            return f"says {word.text!r}, which the table gives no ground for"
+        if self._dates and self._mixes_dates(words[max(last - _DATE_WORDS, 0) : last + 1]):
+            return "has a date that the table does not hold"
+        if self._is_extra(word) and sum(map(self._is_extra, words[:last])) >= self.extra_content:
+            return f"adds {word.text!r} to the selection"
         return None
+
+    def uses_of(self, root: str) -> int:
+        """How often a text may use a lemma without repeating itself."""
+        return max(self._source_lemmas[root], 1)
+
+    def is_made_up(self, key: str) -> bool:
+        """This also stops a ban from being dodged with a misspelling."""
+        return not (lemma(key) in self._source_lemmas or is_numeral(key) or self.domain.knows(key))
+
+    def lacks_ground(self, key: str) -> bool:
+        return self.domain.kind == "table" and not is_numeral(key) and not self.support.allows(key)
+
+    @cached_property
+    def support(self) -> Support:
+        return Support(self.domain.schema, self.source)
 
     def quantities_hold(self, words: Sequence[Word], finished: bool) -> bool:
         """Unless `finished`, the last quantity may be the start of one that the source holds."""
         recent = words if finished else words[-_QUANTITY_WORDS:]
-        if not any(is_numeral(word.key) for word in recent):
+        if self.domain.habits.adds_numbers or not any(is_numeral(word.key) for word in recent):
             return True
         keys = [word.key for word in words]
         for stated in find_quantities(keys):
-            if any(held.supports(stated) for held in self._quantities):
+            if any(
+                held.supports(stated, self.domain.habits.adds_units) for held in self._quantities
+            ):
                 continue
             rest = [key for key in keys[stated.end :] if key not in ("-", "to", "per", "us")]
             may_grow = (
@@ -106,7 +126,24 @@ class Rules:
 
     def digits_can_grow(self, digits: str) -> bool:
         """Whether a number that is still being written can become one of the source's."""
-        return any(number.startswith(digits) for number in self._digit_strings)
+        free = self.domain.habits.adds_numbers
+        return free or any(number.startswith(digits) for number in self._digit_strings)
+
+    def _is_content(self, word: Word) -> bool:
+        return is_content(word.spelling, self.domain.language)
+
+    def _is_extra(self, word: Word) -> bool:
+        if self.content is None or word.key in self.content:
+            return False
+        return self._is_content(word) and stem(word.key) not in self.domain.schema.free
+
+    def _mixes_dates(self, words: Sequence[Word]) -> bool:
+        """Whether the words end on a date such as the day of birth in the year of death."""
+        for stated in find_dates([word.key for word in words])[-1:]:
+            held = [date for date in self._dates if date.month == stated.month]
+            if stated.end == len(words) and held:
+                return not any(date.supports(stated) for date in held)
+        return False
 
     def _begins_a_quantity(self, stated: Quantity, keys: Sequence[str]) -> bool:
         """`1.03` may yet get its `billion`, and `twelve` its `percent`."""
@@ -118,7 +155,13 @@ class Rules:
 
     @cached_property
     def _source_keys(self) -> list[str]:
-        return [word.key for word in self.source]
+        labels = [key for word in self.source if word.label for key in (*word.label.split(), ";")]
+        return [word.key for word in self.source] + labels
+
+    @cached_property
+    def _dates(self) -> list[Date]:
+        checked = self.domain.kind == "table" and not self.domain.habits.adds_numbers
+        return find_dates(self._source_keys) if checked else []
 
     @cached_property
     def _source_pairs(self) -> set[tuple[str, str]]:
@@ -139,6 +182,7 @@ class Rules:
         spelt = [self._source_keys[held.start] for held in self._quantities]
         values = [held.value for held in self._quantities if not isinstance(held.value, str)]
         written = [form for value in values for form in (f"{value:f}", f"{value:,f}")]
+        written += [f"{value:,.2f}" for value in values]  # JSON's 19.9 is a price of 19.90
         return set(regex.findall(r"\d[\d.,:]*", " ".join(spelt + written)))
 
     @cached_property
@@ -161,5 +205,6 @@ class Rules:
 def is_complete(text: str, words: Sequence[Word]) -> bool:
     if all(word.is_punctuation for word in words) or words[-1].spelling in _DANGLING:
         return False
-    balanced = text.count('"') % 2 == 0 and text.count("(") == text.count(")")
+    quotes = text.count('"') % 2 == 0 or not regex.search(r'(?<!\d)"', text)  # a 15" screen
+    balanced = quotes and text.count("(") == text.count(")")
     return balanced and not _OPEN_QUOTE.search(text)

@@ -44,6 +44,8 @@ class Word(NamedTuple):
     spelling: str  # with plain quotes, composed accents and natural case
     key: str  # equal for words that differ only in case, quote style or dots
     spaced: bool  # whether a space comes before it in natural writing
+    field: str | None = None  # in a table, its field's name; offsets count in that field's value
+    label: str = ""  # on a value's first word, the field's name as the model reads it
 
     @property
     def is_punctuation(self) -> bool:
@@ -107,4 +109,4 @@ def join(words: Iterable[Word]) -> str:
 def capitalise(text: str) -> str:
     """Raise the first letter, unless the word has a case of its own, as iPhone has."""
     first = text.split(" ", 1)[0].split("-", 1)[0]
-    return text[:1].upper() + text[1:] if first.islower() and first[0].isascii() else text
+    return text[:1].upper() + text[1:] if first.islower() and first[0] not in "αβγμπ" else text

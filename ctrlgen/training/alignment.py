@@ -1,14 +1,13 @@
 """Distant supervision (the paper's section 5.1): which source word each text word says."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctrlgen.sources.english import is_content, lemma
+from ctrlgen.sources.english import lemma
 from ctrlgen.sources.pieces import Passage, Vocabulary
-from ctrlgen.sources.words import Word
 
 Matrix = NDArray[np.float32]
 NEAR_ENOUGH = 0.35
@@ -34,8 +33,10 @@ class Aligner:
         self.in_text: Counter[str] = Counter()
         self.together: Counter[tuple[str, str]] = Counter()
         for source, text, kinship in corpus:
-            unsaid = {lemma(source.words[at].key) for at in _left_over(source.words, kinship)}
-            new = {lemma(text.words[at].key) for at in _left_over(text.words, kinship.T)}
+            if source.words[0].field:
+                break
+            unsaid = {lemma(source.words[at].key) for at in _left_over(source, kinship)}
+            new = {lemma(text.words[at].key) for at in _left_over(text, kinship.T)}
             self.in_source.update(unsaid)
             self.in_text.update(new)
             self.together.update((first, second) for first in unsaid for second in new)
@@ -45,10 +46,10 @@ class Aligner:
         # Of a repeated word, take the occurrence whose neighbours the text shares.
         around = np.pad(kinship, 2)
         context = around[1:-3, 1:-3] + around[3:-1, 3:-1] + (around[:-4, :-4] + around[4:, 4:]) / 2
-        scores = kinship * (1 + context / 8) * _content(source.words)[:, None]
-        unsaid = _left_over(source.words, kinship)
+        scores = kinship * (1 + context / 8) * np.array(source.content)[:, None]
+        unsaid = _left_over(source, kinship)
         links = []
-        for at in np.flatnonzero(_content(text.words)).tolist():
+        for at in np.flatnonzero(text.content).tolist():
             if scores[:, at].any():
                 links.append((int(scores[:, at].argmax()), at))
                 scores[links[-1][0]] *= 0.7
@@ -75,9 +76,7 @@ class Aligner:
         return self.vectors[spelling]
 
 
-def _content(words: Sequence[Word]) -> NDArray[np.bool_]:
-    return np.array([is_content(word.spelling) for word in words])
-
-
-def _left_over(words: Sequence[Word], kinship: Matrix) -> list[int]:
-    return list(np.flatnonzero(_content(words) & ~kinship.any(1)).tolist())
+def _left_over(passage: Passage, kinship: Matrix) -> list[int]:
+    if passage.words[0].field:  # for tables only shared words count
+        return []
+    return list(np.flatnonzero(np.array(passage.content) & ~kinship.any(1)).tolist())

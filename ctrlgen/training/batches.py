@@ -4,13 +4,14 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import accumulate, count, groupby
 
 import torch
 from torch import Tensor
 
-from ctrlgen.model.inputs import PAD, Pieces, pad, pad_cues
-from ctrlgen.sources.pieces import EOS, Passage, Vocabulary
+from ctrlgen.ids import EOS, PAD
+from ctrlgen.model.inputs import Pieces, pad, pad_cues
+from ctrlgen.sources.pieces import Passage, Vocabulary
 from ctrlgen.sources.words import join
 from ctrlgen.tensors import content_of, kinship_of, pieces_of, stack_matrices
 from ctrlgen.training.alignment import Aligner, Matrix
@@ -33,6 +34,7 @@ class Batch:
     source: Pieces
     text: Pieces
     content: Tensor  # [B, W]
+    fields: Tensor  # [B, W]: which field a word is in, from 1; 0 in a text
     cues: Tensor  # [B, W, C]
     kinship: Tensor  # [B, W, V]
     links: Tensor  # [B, W, V], from distant supervision
@@ -47,8 +49,11 @@ def make_examples(
 ) -> list[list[Example]]:
     """Examples for each part. The aligner learns from the first part only."""
 
+    sources: dict[int, Passage] = {}  # the texts of one source share its passage
+
     def read(pair: Pair) -> tuple[Passage, Passage, Matrix]:
-        source = vocabulary.read(pair.source)
+        if (source := sources.get(id(pair.source))) is None:
+            source = sources[id(pair.source)] = vocabulary.read(pair.source)
         text = vocabulary.read_text(pair.text, pair.source)
         return source, text, kinship_of(pair.source, pair.text)
 
@@ -66,8 +71,10 @@ def make_examples(
 def choose_shortlist(examples: Sequence[Example], vocabulary: Vocabulary, size: int) -> Tensor:
     """The pieces that texts most often need and their sources do not bring."""
     needed: Counter[int] = Counter()
-    for example in examples:
-        needed.update(set(example.text.ids) - vocabulary.own_pieces(example.source))
+    for source, group in groupby(examples, lambda example: example.source):
+        own = vocabulary.own_pieces(source)
+        for example in group:
+            needed.update(set(example.text.ids) - own)
     return torch.tensor(sorted({EOS, *(piece for piece, _ in needed.most_common(size))}))
 
 
@@ -85,6 +92,7 @@ def collate(examples: Sequence[Example], vocabulary: Vocabulary, shortlist: Tens
         source=source,
         text=text,
         content=content_of(sources),
+        fields=pad([list(accumulate(int(bool(w.label)) for w in p.words)) for p in sources]),
         cues=pad_cues(cues, kinship.shape[1]),
         kinship=kinship,
         links=links,

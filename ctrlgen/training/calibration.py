@@ -11,11 +11,14 @@ from ctrlgen.model.vrs import VRS
 from ctrlgen.tensors import content_of, pieces_of
 from ctrlgen.training.batches import Example, batches_by_length
 
+Line = tuple[float, float]
+_MOST_PAIRS = 2000
 
-def calibrate(model: VRS, dev: Sequence[Example]) -> list[list[float]]:
+
+def calibrate(model: VRS, dev: Sequence[Example]) -> tuple[Line, Line]:
     """Slope and intercept for function words, then for content words."""
     logits, said, content = [], [], []
-    for examples in batches_by_length(dev, 64):
+    for examples in batches_by_length(dev[:: len(dev) // _MOST_PAIRS + 1], 64):
         sources = [example.source for example in examples]
         with torch.no_grad():
             encoding = model.encode(to_device(pieces_of(sources), model.device))
@@ -25,10 +28,10 @@ def calibrate(model: VRS, dev: Sequence[Example]) -> list[list[float]]:
         said.append(pad([(e.kinship.max(1) == 1).tolist() for e in examples]).float()[shown])
         content.append(content_of(sources)[shown])
     scores, outcomes, kinds = torch.cat(logits), torch.cat(said), torch.cat(content)
-    return [_fit(scores[kinds == kind], outcomes[kinds == kind]) for kind in (False, True)]
+    return _fit(scores[~kinds], outcomes[~kinds]), _fit(scores[kinds], outcomes[kinds])
 
 
-def _fit(logits: Tensor, outcomes: Tensor) -> list[float]:
+def _fit(logits: Tensor, outcomes: Tensor) -> Line:
     identity = torch.tensor([1.0, 0.0])
     line = identity.clone().requires_grad_()
     optimiser = torch.optim.LBFGS([line], line_search_fn="strong_wolfe")
@@ -42,4 +45,5 @@ def _fit(logits: Tensor, outcomes: Tensor) -> list[float]:
         return value
 
     optimiser.step(loss)
-    return [round(value, 4) for value in line.tolist()]
+    slope, intercept = line.tolist()
+    return round(slope, 4), round(intercept, 4)

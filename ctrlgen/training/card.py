@@ -1,10 +1,36 @@
 """The model card that goes into a checkpoint's folder."""
 
-from ctrlgen.training.recipe import Recipe
+from pathlib import Path
+
+from ctrlgen.checkpoints.config import Config
+from ctrlgen.sources.domain import Domain
+from ctrlgen.training.recipe import Recipe, Train
+from ctrlgen.training.state import Position
+
+_TASKS = {
+    "article": "a headline from the opening of an article",
+    "text": "a text from a source text",
+    "table": "a text from a table of fields",
+}
 
 
-def model_card(recipe: Recipe, counts: dict[str, int], steps: int) -> str:
-    model, data, train = recipe.model, recipe.data, recipe.train
+def model_card(
+    recipe: Recipe,
+    train: Train,
+    config: Config,
+    domain: Domain,
+    counts: dict[str, int],
+    position: Position,
+) -> str:
+    data, habits = recipe.data, domain.habits
+    backbone = (
+        Path(config.backbone).name if config.backbone and not config.revision else config.backbone
+    )
+    contents = (
+        f"It holds adapters and the selector's heads for {backbone}, which is loaded separately."
+        if backbone
+        else "It holds every weight and its vocabulary."
+    )
     corpora = "\n".join(f"| {corpus.file.name} | {corpus.terms} |" for corpus in data.train)
     pairs = "\n".join(f"| {kind} | {count:,} |" for kind, count in counts.items() if count)
     taught = (
@@ -12,35 +38,41 @@ def model_card(recipe: Recipe, counts: dict[str, int], steps: int) -> str:
         if any(corpus.teacher for corpus in data.train)
         else ""
     )
+    numbers = (
+        "Its training texts add numbers, so it may write one that the source does not hold."
+        if habits.adds_numbers
+        else "It writes no number that the source does not hold."
+    )
+    base_model = f"base_model: {backbone}\n" if config.revision else ""
     return f"""---
 library_name: ctrlgen
-base_model: {model.backbone}
-language: en
+{base_model}language: {domain.language}
 ---
 
 # {recipe.output.name}
 
-A ctrlgen checkpoint: it writes a headline from the opening of an article, under its user's
-choice of words. It holds rank-{model.adapter_rank} adapters and the selector's heads for
-{model.backbone} (revision {model.revision or "main"}), which is loaded separately.
+A ctrlgen checkpoint: it writes {_TASKS[domain.kind]}, under its user's choice of words.
+{contents}
 
 ## Training
 
-Variational Reinforce-Select (Shen et al. 2019) with partly decided selections: {steps:,} steps of
-{train.batch_size} pairs, epsilon {train.epsilon}. `recipe.yaml` holds every setting. The prior's
-probabilities are calibrated on {data.dev.name}.
+Variational Reinforce-Select (Shen et al. 2019) with partly decided selections:
+{position.steps:,} steps of {train.batch_size} pairs, epsilon {train.epsilon}.
+The weights are those of step {position.best_step:,}, which had the lowest dev loss
+({position.best_loss or 0:.3f} nats a piece). The selector's probabilities are calibrated on
+{data.dev.name if data.dev else "a part split off from the training file"}.
 
 | training file | publisher and terms |
 | --- | --- |
 {corpora}
 
-| pairs after cleaning | count |
+| pairs | count |
 | --- | --- |
 {pairs}
 {taught}
 ## Limits
 
-The search guarantees kept words, dropped words, lengths and numbers. It does not guarantee that
-a headline is true to its source, so read it before you publish it. The training data has terms of
-its own, listed above.
+The search guarantees kept words, dropped words and lengths. {numbers}
+Nothing guarantees that a text is true to its source, so read it before you publish it. The
+training data has terms of its own, listed above.
 """

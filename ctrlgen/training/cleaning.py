@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ctrlgen.sources.casing import Casing, is_title_case, opens_sentence
-from ctrlgen.sources.english import FUNCTION_WORDS, is_content, kinship, lemma
+from ctrlgen.sources.english import kinship, lemma
+from ctrlgen.sources.language import FUNCTION_WORDS, is_content
 from ctrlgen.sources.quantities import find_quantities
 from ctrlgen.sources.words import Word, capitalise, key_of, read_words
 

@@ -1,137 +1,113 @@
-"""From a recipe's files to natural, faithful pairs."""
+"""From a recipe's files to pairs of words, and what they show of the domain."""
 
-import json
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from ctrlgen.errors import InputError
-from ctrlgen.files import read_text
-from ctrlgen.sources.casing import Casing, is_title_case
-from ctrlgen.sources.words import Word, join, read_words
-from ctrlgen.training import cleaning
-from ctrlgen.training.endings import with_ending
-from ctrlgen.training.joining import joined_pairs
-from ctrlgen.training.pairs import Pair
-from ctrlgen.training.recipe import Corpus, Data
-from ctrlgen.training.teacher import Teacher
+from ctrlgen.request import Controls
+from ctrlgen.sources.casing import Casing
+from ctrlgen.sources.domain import Domain
+from ctrlgen.sources.reading import read_article
+from ctrlgen.sources.words import read_words
+from ctrlgen.training import tables
+from ctrlgen.training.biographies import role_nouns
+from ctrlgen.training.headlines import prepare_headlines
+from ctrlgen.training.pairs import Pair, Prepared
+from ctrlgen.training.recipe import Data
+from ctrlgen.training.rows import Row, read_rows
 
-# The share of a text's content words that may be missing from its source.
-_MOST_NEW = {"texts": 0.55, "headlines": 0.3, "long_headlines": 0.15}
-
-
-@dataclass(frozen=True)
-class Prepared:
-    train: list[Pair]
-    dev: list[Pair]
-    casing: Casing
-    counts: dict[str, int]  # pairs by file and kind, for the model card
+_DEV_SHARE, _MOST_DEV_ROWS = 0.05, 500
 
 
-def prepare(data: Data) -> Prepared:
-    rows = [read_rows(data.folder / corpus.file) for corpus in data.train]
-    dev_rows = read_rows(data.folder / data.dev)
-    casing = Casing.learn(
-        words
-        for corpus, corpus_rows in zip(data.train, rows, strict=True)
-        if corpus.cased
-        for row in corpus_rows
-        for words in map(read_words, row)
-        if not is_title_case(words)
-    )
-    dev = [
-        Pair(source, text)
-        for raw_source, raw_text in dev_rows
-        if (source := cleaning.natural_source(raw_source, casing))
-        and (text := cleaning.natural_text(raw_text, source, casing))
-    ]
-    held_out = {_fingerprint(pair.source) for pair in dev}
+def prepare(data: Data, earlier: Domain | None = None) -> Prepared:
+    """`earlier` is the domain of the checkpoint that training starts from."""
+    parts = [read_rows(data.folder / corpus.file, data) for corpus in data.train]
+    dev = read_rows(data.folder / data.dev, data) if data.dev else []
+    kinds = {isinstance(rows[0][0], str) for rows in [*parts, dev] if rows}
+    if len(kinds) > 1:
+        raise InputError("bad_data", "The files must all hold texts, or all hold tables.")
+    is_table = kinds == {False}
+    if data.cleaning == ("headlines" if is_table else "biographies"):
+        raise InputError("bad_recipe", f"data.cleaning={data.cleaning} does not fit these sources.")
+    empty = sum(not text for rows in parts for _, text in rows)
+    dev, *parts = ([row for row in rows if row[1]] for rows in [dev, *parts])
+    if not dev:
+        dev, parts = _split(parts)
+    is_article = data.cleaning == "headlines" or (earlier and earlier.kind == "article")
+    kind = "table" if is_table else "article" if is_article else "text"
+    domain = Domain(kind, data.language, data.source_words, Casing())  # type: ignore[arg-type]
+    if data.cleaning == "headlines":
+        prepared = prepare_headlines(data, parts, dev, domain)
+    else:
+        prepared = _as_written(data, parts, dev, domain, earlier)
+    if not prepared.train or not prepared.dev:
+        raise InputError("bad_data", "No usable pairs: each needs a source and a text with words.")
+    return replace(prepared, counts=prepared.counts | {"skipped, as the text is empty": empty})
+
+
+def _as_written(
+    data: Data, parts: Sequence[list[Row]], dev: list[Row], domain: Domain, earlier: Domain | None
+) -> Prepared:
+    rows = [row for part in parts for row in part]
+    biographies = data.cleaning == "biographies"
+    if domain.kind == "table":
+        domain = tables.table_domain(rows, domain, biographies)
+    else:
+        lines = (str(line)[:2000] for row in rows for line in row)
+        domain = replace(domain, casing=Casing.learn(map(read_words, lines)))
+    domain = _joined(earlier, domain) if earlier else domain
+    nouns = role_nouns(text for _, text in rows if biographies)
+
+    def pairs(rows: Sequence[Row], for_training: bool) -> Iterable[Pair]:
+        if biographies:
+            return tables.biography_pairs(rows, domain, nouns, for_training)
+        return tables.table_pairs(rows, domain) if domain.kind == "table" else _texts(rows, domain)
+
     train, counts = [], {}
-    for corpus, corpus_rows in zip(data.train, rows, strict=True):
-        for kind, found in _pairs(corpus, corpus_rows, casing, data):
-            pairs = [pair for pair in found if _fingerprint(pair.source) not in held_out]
-            counts[f"{corpus.file}: {kind}"] = len(pairs)
-            train += pairs * (corpus.repeat if kind == "texts" else 1)
-    if not train or not dev:
-        raise InputError("bad_data", "No usable pairs: a text must be a headline of its source.")
-    endings = list(_with_endings(train, data.endings))
-    counts["day or speaker added by rule"] = len(endings)
-    joined = list(joined_pairs(train, data.joined, casing))
-    counts["two pairs joined"] = len(joined)
-    return Prepared(train + endings + joined, dev, casing, counts)
+    for corpus, part in zip(data.train, parts, strict=True):
+        found = list(pairs(part * corpus.repeat, True))
+        counts[corpus.file.name] = len(found)
+        train += found
+    unnamed = list(tables.unnamed_pairs(train, domain)) if domain.kind == "table" else []
+    counts["name removed by rule"] = len(unnamed)
+    return Prepared(train + unnamed, list(pairs(dev, False)), domain, counts)
 
 
-def read_rows(path: Path) -> list[tuple[str, str]]:
-    if not path.exists():
-        raise InputError("bad_data", f"{path} does not exist. Set data.folder to where it is.")
-    rows = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-            rows += [(row["source"] + "", text + "") for text in row.get("texts") or [row["text"]]]
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            message = f'{path}, line {number}: expected {{"source": "...", "text": "..."}}.'
-            raise InputError("bad_data", message) from error
-    return rows
+def _texts(rows: Sequence[Row], domain: Domain) -> Iterable[Pair]:
+    for source, written in rows:
+        with suppress(InputError):  # a source without words
+            if text := read_words(written):
+                yield Pair(read_article(str(source), Controls(), domain).words, text)
 
 
-def _pairs(
-    corpus: Corpus, rows: Sequence[tuple[str, str]], casing: Casing, data: Data
-) -> Iterator[tuple[str, list[Pair]]]:
-    natural = []
-    for raw_source, raw_text in rows:
-        source = cleaning.natural_source(raw_source, casing)
-        natural.append(
-            cleaning.fill_digits(source, cleaning.natural_text(raw_text, source, casing))
-        )
-    if corpus.texts:
-        most_new = _MOST_NEW["texts"]
-        yield "texts", [Pair(*pair) for pair in natural if cleaning.is_supported(*pair, most_new)]
-    # The teacher reads a cased corpus as it is, and another only where no word is missing.
-    whole = [
-        (raw if corpus.cased else join(source), source)
-        for (raw, _), (source, _) in zip(rows, natural, strict=True)
-        if source and "<unk>" not in raw
-    ]
-    for kind, count in corpus.teacher.items():
-        # Each kind takes the sources from its own end, so that few sources get both.
-        chosen = whole[:count] if kind == "long_headlines" else whole[-count:]
-        yield kind, _taught(Teacher(data.teacher, data.cache), kind, chosen, casing)
+def _split(parts: Sequence[list[Row]]) -> tuple[list[Row], list[list[Row]]]:
+    """All the texts of a source stay on one side."""
+    rows = [row for part in parts for row in part]
+    sources = list(dict.fromkeys(repr(source) for source, _ in rows))
+    if len(sources) < 2:
+        raise InputError("bad_data", "Training needs at least two different sources.")
+    share = min(_DEV_SHARE, _MOST_DEV_ROWS / len(rows))
+    held = set(random.Random(0).sample(sources, max(round(share * len(sources)), 1)))
+    dev = [row for row in rows if repr(row[0]) in held]
+    return dev, [[row for row in part if repr(row[0]) not in held] for part in parts]
 
 
-def _taught(
-    teacher: Teacher, kind: str, sources: Sequence[tuple[str, list[Word]]], casing: Casing
-) -> list[Pair]:
-    typical = kind == "headlines"
-    write = teacher.headlines if typical else teacher.long_headlines
-    pairs = []
-    for (_, source), written in zip(sources, write([raw for raw, _ in sources]), strict=True):
-        text = cleaning.natural_text(written, source, casing)
-        one_sentence = not any(word.key == "." and after.spaced for word, after in pairwise(text))
-        if (
-            one_sentence
-            and cleaning.is_supported(source, text, _MOST_NEW[kind])
-            and not cleaning.repeats_itself(source, text)
-        ):
-            pairs.append(Pair(source, text, typical))
-    if typical:
-        return pairs
-    verdicts = teacher.entails([(join(pair.source), join(pair.text)) for pair in pairs])
-    return [pair for pair, entailed in zip(pairs, verdicts, strict=True) if entailed]
-
-
-def _with_endings(pairs: Sequence[Pair], share: float) -> Iterator[Pair]:
-    chance = random.Random(0)
-    for pair in pairs:
-        if chance.random() < share and (longer := with_ending(pair.source, pair.text, chance)):
-            text = read_words(longer)
-            if len(text) <= cleaning.MAX_TEXT_WORDS:
-                yield Pair(pair.source, text, typical=False)
-
-
-def _fingerprint(source: Sequence[Word]) -> tuple[str, ...]:
-    return tuple(word.key for word in source if word.key.isalpha())
+def _joined(earlier: Domain, new: Domain) -> Domain:
+    """Further training adds to what a checkpoint knows."""
+    old = earlier.schema
+    return replace(
+        new,
+        casing=Casing(
+            earlier.casing.spellings | new.casing.spellings, earlier.casing.pairs | new.casing.pairs
+        ),
+        lexicon=earlier.lexicon,
+        schema=replace(
+            new.schema,
+            fields=old.fields | new.schema.fields,
+            naming=list(dict.fromkeys(new.schema.naming + old.naming)),
+            free=old.free | new.schema.free,
+            grounds=old.grounds | new.schema.grounds,
+        ),
+    )

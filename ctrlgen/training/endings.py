@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 
-from ctrlgen.sources.english import is_content
+from ctrlgen.sources.language import is_content
 from ctrlgen.sources.words import Word, join
 
 _DAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"

@@ -1,120 +1,147 @@
-"""Algorithm 1's loop, with a state that a later run resumes from."""
+"""Algorithm 1's loop: distant supervision, then REINFORCE, within a number of steps."""
 
-import json
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
+from statistics import mean
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save
+from torch import Tensor
 
-from ctrlgen.errors import CtrlgenError, InputError
-from ctrlgen.files import write_atomically
-from ctrlgen.model.vrs import VRS
-from ctrlgen.training.batches import Batch, Example, shuffled_batches
+from ctrlgen.errors import CtrlgenError
+from ctrlgen.training.batches import Batch, Example, batches_by_length, shuffled_batches
 from ctrlgen.training.objective import dev_totals, training_loss
-from ctrlgen.training.recipe import Train
+from ctrlgen.training.setup import Setup
+from ctrlgen.training.state import Position, State
+from ctrlgen.training.team import Team
 
-STATE_VERSION = 1
 PATIENCE = 2  # checks without a better dev bound before REINFORCE starts
 POSTERIOR_RATE = {"pretraining": 3.0, "reinforce": 0.3}  # times the learning rate
-Report = Callable[[int, int, dict[str, float | str] | None], None]
-
-
-@dataclass
-class Position:
-    steps: int
-    step: int = 0
-    phase: str = "pretraining"
-    best_bound: float | None = None
-    stale_checks: int = 0
+DEV_PAIRS_PER_CHECK = 512
+CHECKS = 8  # in a run, unless the recipe says how often
+SAVE_SECONDS = 120
+Figures = dict[str, float | str]
 
 
 class Trainer:
-    def __init__(self, model: VRS, settings: Train, state_file: Path, identity: str) -> None:
-        """`identity` names the recipe and data, so that a state resumes only its own run."""
-        self.model, self.settings = model, settings
-        self.state_file, self.identity = state_file, identity
-        self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
-        self.posterior = list(model.posterior.parameters())
+    def __init__(self, setup: Setup, team: Team, identity: str) -> None:
+        self.setup, self.team, self.identity = setup, team, identity
+        self.model, self.settings = setup.model, setup.settings
+        self.trained = {name: p for name, p in self.model.named_parameters() if p.requires_grad}
+        self.posterior = list(self.model.posterior.parameters())
         self.rest = [p for name, p in self.trained.items() if not name.startswith("posterior.")]
         groups = [{"params": self.rest}, {"params": self.posterior}]
         self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-        self.position = Position(settings.steps)
-        if state_file.exists():
-            self._restore()
+        steps = self.settings.steps or 1
+        self.position = Position(steps, min(self.settings.warmup_steps, math.ceil(steps / 4)))
+        self.best: dict[str, Tensor] = {}  # the weights with the lowest dev loss so far
+        spread = setup.dev[:: math.ceil(len(setup.dev) / DEV_PAIRS_PER_CHECK)]
+        self._dev = list(map(setup.collate, batches_by_length(spread, self.settings.batch_size)))
 
     def run(
         self,
-        examples: Sequence[Example],
-        collate: Callable[[Sequence[Example]], Batch],
-        dev: Sequence[Batch],
-        report: Report,
+        seconds: float | None,
+        save: Callable[[State], None],
+        report: Callable[[Position, Figures | None], None],
     ) -> None:
+        """Train to the end, which comes in about `seconds` if the run is new."""
         settings, position = self.settings, self.position
-        batches = shuffled_batches(examples, settings.batch_size, settings.seed)
         sums: Counter[str] = Counter()
-        started, resumed_at = time.monotonic(), position.step
-        for rows in islice(batches, position.step, None):
+        paces, saved = [], time.monotonic()
+        for rows in self.batches():
             if position.step >= position.steps:
                 break
-            sums.update(self._step(collate(rows)) | {"steps": 1})
-            if position.step == settings.warmup_steps and settings.max_minutes:
-                # Until now the learning rate has not depended on the number of steps.
-                pace = (time.monotonic() - started) / (position.step - resumed_at)
-                position.steps = min(position.steps, int(settings.max_minutes * 60 / pace))
+            started = time.monotonic()
+            sums.update(self.step(self.setup.collate(rows)) | {"steps": 1})
+            paces.append(time.monotonic() - started)
+            if seconds and position.step <= position.warmup:
+                self._fit_budget(seconds, paces)
             if position.step >= settings.latest_switch * position.steps:
                 position.phase = "reinforce"
-            figures: dict[str, float | str] | None = None
-            if position.step % settings.check_every == 0 or position.step >= position.steps:
+            figures: Figures | None = None
+            interval = settings.check_every or max(position.steps // CHECKS, position.warmup)
+            if position.step % interval == 0 or position.step >= position.steps:
                 steps = sums.pop("steps")
                 means = {name: total / steps for name, total in sums.items()}
-                figures = {"phase": position.phase, **means, **self._check(dev)}
+                figures = {"phase": position.phase, **means, **self._check()}
                 sums.clear()
-                self._save()
-            report(position.step, position.steps, figures)
+            # Not before the budget is a number of steps, and at once when it is.
+            is_due = position.step == position.warmup or time.monotonic() - saved > SAVE_SECONDS
+            if position.step >= position.warmup and (figures or is_due):
+                save(self._state())
+                saved = time.monotonic()
+            report(position, figures)
 
-    def _step(self, batch: Batch) -> dict[str, float]:
+    def batches(self) -> Iterator[list[Example]]:
+        """This process's share, from where the run stands."""
+        every = shuffled_batches(self.setup.examples, self.settings.batch_size, self.settings.seed)
+        return islice(every, self._turn(), None, self.team.size)
+
+    def step(self, batch: Batch) -> dict[str, float]:
         settings, position = self.settings, self.position
-        torch.manual_seed(settings.seed * 1_000_003 + position.step)
-        rate = settings.learning_rate * self._schedule()
+        torch.manual_seed(settings.seed * 1_000_003 + self._turn())
+        rate = (settings.learning_rate or 0) * self._schedule()
         self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.param_groups[1]["lr"] = rate * POSTERIOR_RATE[position.phase]
+        pretraining = position.phase == "pretraining"
         loss, figures = training_loss(
-            self.model, batch, position.phase == "pretraining", settings.epsilon, settings.kl_weight
+            self.model, batch, pretraining, settings.epsilon or 0, settings.kl_weight
         )
-        if not math.isfinite(loss.item()):
-            message = f"The loss is not finite at step {position.step}. Lower train.learning_rate."
-            raise CtrlgenError("diverged", message)
         self.optimiser.zero_grad()
         loss.backward()
+        self.team.average_gradients(list(self.trained.values()))
         # Apart, so that REINFORCE's noise does not shrink the decoder's step.
-        for parameters in (self.rest, self.posterior):
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        norms = [torch.nn.utils.clip_grad_norm_(some, 1.0) for some in (self.rest, self.posterior)]
+        if not math.isfinite(sum(norms)):
+            cause = "gradient" if math.isfinite(loss.item()) else "loss"
+            raise CtrlgenError(
+                "diverged",
+                f"The {cause} is not a number at step {position.step + 1}, at a learning rate of "
+                f"{rate:.2g}. Start again with a lower train.learning_rate and overwrite=true.",
+            )
         self.optimiser.step()
         position.step += 1
         return figures
 
+    def restore(self, state: State) -> None:
+        self.position, self.best = state.position, state.tensors.pop("best", {})
+        self.model.load_state_dict(state.tensors.pop("weight"), strict=False)
+        for kind, named in state.tensors.items():
+            for name, tensor in named.items():
+                self.optimiser.state[self.trained[name]][kind] = tensor.to(self.model.device)
+
+    def steps_within(self, seconds: float, pace: float) -> int:
+        """A check costs about half a step a dev batch, and REINFORCE's steps a little more."""
+        return int((seconds - CHECKS * (0.6 * pace * len(self._dev) + 1)) / (1.04 * pace))
+
+    def _turn(self) -> int:
+        return self.position.step * self.team.size + self.team.rank
+
+    def _fit_budget(self, seconds: float, paces: list[float]) -> None:
+        """Until the warm-up ends, the learning rate has not depended on the number of steps."""
+        position = self.position
+        if self.team.agree(position.step == position.warmup or sum(paces) > seconds / 5):
+            fitting = self.steps_within(seconds - sum(paces), mean(paces[len(paces) // 3 :]))
+            steps = min(position.steps, position.step + max(fitting, position.step))
+            position.warmup, position.steps = position.step, self.team.agree(steps)
+
     def _schedule(self) -> float:
-        step, warmup = self.position.step, self.settings.warmup_steps
+        step, warmup = self.position.step, self.position.warmup
         if step < warmup:
             return (step + 1) / warmup
         return (self.position.steps - step) / (self.position.steps - warmup)
 
-    def _dev_figures(self, dev: Sequence[Batch]) -> tuple[float, float]:
+    def _dev_figures(self) -> tuple[float, float]:
         torch.manual_seed(self.settings.seed)
-        totals = torch.stack([dev_totals(self.model, batch) for batch in dev]).sum(0)
+        totals = torch.stack([dev_totals(self.model, batch) for batch in self._dev]).sum(0)
         bound, undecided = (totals[:2] / totals[2]).tolist()
         return bound, -undecided
 
-    def _check(self, dev: Sequence[Batch]) -> dict[str, float]:
-        """Measure the dev bound, and end pretraining once it no longer improves."""
-        bound, loss = self._dev_figures(dev)
+    def _check(self) -> dict[str, float]:
+        """Keep the best weights, and end pretraining once the dev bound no longer improves."""
+        bound, loss = self.team.agree(self._dev_figures())
         position = self.position
         if position.best_bound is None or bound > position.best_bound:
             position.best_bound, position.stale_checks = bound, 0
@@ -122,29 +149,17 @@ class Trainer:
             position.stale_checks += 1
         if position.stale_checks >= PATIENCE:
             position.phase = "reinforce"
+        if position.best_loss is None or loss < position.best_loss:
+            position.best_loss, position.best_step = loss, position.step
+            self.best = {name: p.detach().clone() for name, p in self.trained.items()}
         return {"dev_bound": bound, "dev_loss": loss}
 
-    def _save(self) -> None:
-        tensors = {}
+    def _state(self) -> State:
+        tensors: defaultdict[str, dict[str, Tensor]] = defaultdict(dict, best=self.best)
         for name, parameter in self.trained.items():
-            tensors[f"weight/{name}"] = parameter.detach()
-            tensors |= {f"{k}/{name}": v for k, v in self.optimiser.state[parameter].items()}
-        header = {"version": STATE_VERSION, "identity": self.identity, **asdict(self.position)}
-        write_atomically(self.state_file, save(tensors, {"ctrlgen": json.dumps(header)}))
-
-    def _restore(self) -> None:
-        with safe_open(self.state_file, "pt") as file:
-            header = json.loads(file.metadata()["ctrlgen"])
-        if (header.pop("version"), header.pop("identity")) != (STATE_VERSION, self.identity):
-            raise InputError(
-                "output_exists",
-                f"{self.state_file.parent} holds an unfinished run with other settings or data. "
-                "Run that command again to finish it, or choose another output.",
-            )
-        self.position = Position(**header)
-        for key, tensor in load_file(self.state_file, str(self.model.device)).items():
-            kind, name = key.split("/")
-            if kind == "weight":
-                self.trained[name].data.copy_(tensor)
-            else:
-                self.optimiser.state[self.trained[name]][kind] = tensor.clone()
+            for kind, tensor in [
+                ("weight", parameter.detach()),
+                *self.optimiser.state[parameter].items(),
+            ]:
+                tensors[kind][name] = tensor
+        return State(self.identity, self.position, tensors)

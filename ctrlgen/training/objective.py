@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ctrlgen.model.inputs import NO_LIMIT, PAD, Plan, take_rows
+from ctrlgen.ids import PAD
+from ctrlgen.model.inputs import NO_LIMIT, Plan, take_rows
 from ctrlgen.model.selector import NEVER
 from ctrlgen.model.vrs import VRS, Encoding
 from ctrlgen.training.batches import Batch
@@ -37,7 +38,7 @@ def log_likelihood(
 ) -> Tensor:
     """log p(text | source, selection) for each row."""
     states, _ = model.decode(model.condition(encoding, plan), F.pad(text[:, :-1], (1, 0)))
-    logits = (states @ model.t5.output[candidates].T).float()
+    logits = (states @ model.t5.output[candidates].to(states.dtype).T).float()
     labels = torch.searchsorted(candidates, text)
     losses = F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
     return -(losses.view_as(text) * (text != PAD)).sum(1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ctrlgen.sources.domain import Domain
 from ctrlgen.sources.words import Word
 
 
@@ -12,3 +13,11 @@ class Pair:
     # A text that was made to say more is not typical. It is only ever trained on together with
     # the selection that explains it, so that it does not lengthen plain texts.
     typical: bool = True
+
+
+@dataclass(frozen=True)
+class Prepared:
+    train: list[Pair]
+    dev: list[Pair]
+    domain: Domain
+    counts: dict[str, int]  # pairs by file and kind, for the model card

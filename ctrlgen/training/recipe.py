@@ -1,6 +1,7 @@
 """A training run's settings: a YAML file with dotted overrides, checked before any work."""
 
-from collections.abc import Sequence
+import difflib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,10 +15,17 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     field_validator,
+    model_validator,
 )
 
+from ctrlgen.columns import Columns
 from ctrlgen.errors import InputError
 from ctrlgen.files import read_text
+
+_USUAL_BACKBONE, _USUAL_REVISION = (
+    "google/flan-t5-small",
+    "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+)
 
 
 class Section(BaseModel):
@@ -34,10 +42,14 @@ class Corpus(Section):
     teacher: dict[Literal["headlines", "long_headlines"], PositiveInt] = {}
 
 
-class Data(Section):
+class Data(Columns):
     folder: Path = Path()
-    train: list[Corpus]
-    dev: Path
+    train: list[Corpus] = Field(min_length=1)
+    dev: Path | None = None
+    language: str = "en"
+    source_words: int = Field(160, ge=16, le=1000)  # how much of a source is read
+    cleaning: Literal["none", "headlines", "biographies"] = "none"
+    # The rest is for `cleaning: headlines`.
     teacher: str = "google/flan-t5-base"
     cache: Path = Path("runs/cache")
     endings: float = Field(0.0, ge=0, le=1)  # share of fitting pairs that get a second, longer text
@@ -45,54 +57,103 @@ class Data(Section):
 
     @field_validator("train", mode="before")
     @classmethod
-    def _one_file(cls, value: Any) -> Any:
-        return [{"file": value}] if isinstance(value, str) else value
+    def _plain_files(cls, value: Any) -> Any:
+        files = value if isinstance(value, list) else [value]
+        return [{"file": file} if isinstance(file, str) else file for file in files]
+
+    @field_validator("language")
+    @classmethod
+    def _spacy_has_it(cls, code: str) -> str:
+        from ctrlgen.sources.language import sentence_splitter
+
+        try:
+            sentence_splitter(code)
+        except ImportError as error:
+            raise ValueError(f"give a spaCy language code such as en or de. {error}") from error
+        return code
 
 
 class Model(Section):
-    backbone: str = "google/flan-t5-small"
+    backbone: str = _USUAL_BACKBONE  # a Hub id, a folder, or `scratch`
     revision: str | None = None
-    prompt: str = "Headline:"
+    checkpoint: str | None = None  # a ctrlgen checkpoint to start from, in place of the backbone
+    weights: Literal["adapters", "all"] = "adapters"
     adapter_rank: PositiveInt = 32
+    prompt: str | None = None
     shortlist: PositiveInt = 4000
     best_factor: PositiveFloat = 1.2  # `--select best`: words taken, over the number expected
+    length_exponent: NonNegativeFloat = 1.0  # higher favours longer texts
+    # From scratch only.
+    vocabulary_size: int = Field(default=4000, ge=500)
+    width: int = Field(default=256, ge=16, multiple_of=8)
+    layers: int = Field(default=4, ge=3)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pinned(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("backbone", _USUAL_BACKBONE) == _USUAL_BACKBONE:
+            return {**given, "revision": given.get("revision") or _USUAL_REVISION}
+        return given
 
 
 class Train(Section):
-    steps: PositiveInt = 1000
-    max_minutes: PositiveFloat | None = None  # lowers `steps` to what fits
-    batch_size: PositiveInt = 32
-    learning_rate: PositiveFloat = 1e-3
+    """A setting left at None follows the data and the model."""
+
+    epochs: PositiveFloat = 8
+    steps: PositiveInt | None = None  # in place of `epochs`
+    max_minutes: PositiveFloat | None = None  # lowers the steps to what fits
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat | None = None
     warmup_steps: PositiveInt = 60
-    epsilon: NonNegativeFloat = 0.25  # Eq. 5's KL target, in nats a word
+    epsilon: NonNegativeFloat | None = None  # Eq. 5's KL target, in nats a word
     kl_weight: NonNegativeFloat = 1.0  # Eq. 5's lambda
-    latest_switch: float = Field(
-        default=0.85, ge=0, le=1
-    )  # REINFORCE starts by this share of the steps
-    check_every: PositiveInt = 250
+    # REINFORCE starts by this share of the steps.
+    latest_switch: float = Field(default=0.85, ge=0, le=1)
+    check_every: PositiveInt | None = None
     seed: int = 0
 
 
 class Recipe(Section):
     output: Path
+    overwrite: bool = False
     data: Data
-    model: Model = Model()
+    model: Model = Model.model_validate({})
     train: Train = Train()
+
+
+_SECTIONS: dict[str, type[BaseModel]] = {"": Recipe, "data": Data, "model": Model, "train": Train}
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     try:
         settings = yaml.safe_load(read_text(path))
         if not isinstance(settings, dict):
-            raise InputError("bad_recipe", f"{path} holds no settings. See recipes/gigaword.yaml.")
+            raise InputError("bad_recipe", f"{path} holds no settings. See recipes/custom.yaml.")
         for override in overrides:
             _apply(settings, override)
         return Recipe.model_validate(settings)
     except yaml.YAMLError as error:
         raise InputError("bad_recipe", f"{path} is not valid YAML: {error}") from error
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
-        raise InputError("bad_recipe", f"In {path}, {'; '.join(faults)}.") from error
+        faults = " ".join(map(_described, error.errors()))
+        raise InputError("bad_recipe", f"In {path}: {faults}") from error
+
+
+def _described(fault: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"{name} is missing. Add it, or give {name}=... on the command line."
+    if fault["type"] != "extra_forbidden":
+        return f"{name}: {fault['msg'].removeprefix('Value error, ')}."
+    known = [
+        f"{section}.{key}".lstrip(".")
+        for section, kind in _SECTIONS.items()
+        for key in kind.model_fields
+    ]
+    known += [f"data.train.0.{key}" for key in Corpus.model_fields]
+    misplaced = [key for key in known if key.endswith(f".{fault['loc'][-1]}")]
+    (nearest,) = misplaced[:1] or difflib.get_close_matches(name, known, 1, 0)
+    return f"{name} is not a setting. Did you mean {nearest}?"
 
 
 def _apply(settings: dict[str, Any], override: str) -> None:
@@ -102,4 +163,5 @@ def _apply(settings: dict[str, Any], override: str) -> None:
         settings = settings.setdefault(parent, {}) if isinstance(settings, dict) else settings
     if not equals or not isinstance(settings, dict):
         raise InputError("bad_recipe", f"Write {override!r} as a setting such as train.steps=100.")
-    settings[leaf] = yaml.safe_load(value)
+    # Left as text for pydantic to convert, or `output=2027` would be a number.
+    settings[leaf] = yaml.safe_load(value) if value[:1] in "[{" or value == "null" else value

@@ -9,6 +9,7 @@ from ctrlgen.training.batches import Batch
 FULL_SHARE = 0.25
 OPEN_SHARE = 0.45  # of typical rows; the rest reveal a few words
 LIMIT_SHARE = 0.1  # for each of the two limits
+_SURPRISING = 0.25
 _MOST_SLACK = ((8, 2), (40, 7))  # characters and words: a tight limit, a loose one
 
 
@@ -27,6 +28,10 @@ def reveal(batch: Batch, mask: Tensor, prior: Tensor) -> tuple[Plan, Tensor]:
     position = torch.arange(1, batch.links.shape[2] + 1, device=mask.device)
     place = (batch.links * position).amax(2) * keepable
     keeps |= keepable & (place == place.amax(1, keepdim=True)) & ~batch.typical[:, None]
+    # Users keep whole fields, and a text that was made to add fields is explained by them all.
+    same_field = (batch.fields[:, :, None] == batch.fields[:, None]) & (batch.fields[:, None] > 0)
+    keeps |= keepable & (batch.fields > 0) & (prior < _SURPRISING) & ~batch.typical[:, None]
+    keeps |= keepable & (same_field & keeps[:, None]).any(2)
 
     selected = (full & mask) | (partial & keeps)
     unselected = (full & ~mask) | (partial & drops)

@@ -1,94 +1,107 @@
 """From a recipe to a checkpoint."""
 
 import hashlib
-import json
-from collections.abc import Sequence
+import time
+from dataclasses import replace
 
-import torch
 import yaml
 from rich.console import Console
-from rich.progress import Progress
 
-from ctrlgen.checkpoints.backbone import Backbone, load_backbone
-from ctrlgen.checkpoints.folder import Checkpoint, Config, empty_model
+from ctrlgen.checkpoints.config import FILES
 from ctrlgen.errors import InputError
-from ctrlgen.model.adapters import add_adapters
-from ctrlgen.model.hardware import choose_device, reuse_freed_memory, training_dtype
-from ctrlgen.model.inputs import to_device
-from ctrlgen.model.vrs import VRS
-from ctrlgen.sources.pieces import Vocabulary
-from ctrlgen.training import batches
+from ctrlgen.files import write_atomically
 from ctrlgen.training.calibration import calibrate
 from ctrlgen.training.card import model_card
-from ctrlgen.training.corpus import prepare
 from ctrlgen.training.loop import Trainer
+from ctrlgen.training.monitor import Monitor, describe_data, describe_run
 from ctrlgen.training.recipe import Recipe
+from ctrlgen.training.setup import set_up
+from ctrlgen.training.state import STATE_FILE, State
+from ctrlgen.training.team import Team
 
-DEV_PAIRS_PER_CHECK = 512
+_RECIPE_FILE = "recipe.yaml"
+_CLOSING_SECONDS = 15  # for imports before the clock starts, and calibrating and saving after
 
 
 def train(recipe: Recipe, device_name: str | None = None) -> None:
     """Train, or resume, and write the checkpoint to `recipe.output`."""
-    output, device, console = recipe.output, choose_device(device_name), Console(stderr=True)
-    if (output / "config.json").exists():
-        message = f"{output} holds a finished model. Choose another with output=FOLDER."
-        raise InputError("output_exists", message)
+    started, output = time.monotonic(), recipe.output
+    _check_output(recipe)
+    team = Team(device_name)
+    console = Console(
+        stderr=True, quiet=not team.leads, markup=False, highlight=False, soft_wrap=True
+    )
     console.print("Preparing the data")
-    threads = torch.get_num_threads()
-    prepared = prepare(recipe.data)
-    torch.set_num_threads(threads)  # the teacher's library lowers it for the whole process
-    backbone = load_backbone(recipe.model.backbone, recipe.model.revision)
-    vocabulary = Vocabulary(backbone.vocabulary, recipe.model.prompt)
-    examples, dev = batches.make_examples(
-        [prepared.train, prepared.dev], vocabulary, backbone.weights["t5.embedding"]
+    setup = set_up(recipe, team.device, team.size)
+    console.print("\n".join(describe_data(setup)))
+    settings = yaml.safe_dump(
+        recipe.model_dump(mode="json", exclude={"overwrite"}), sort_keys=False
     )
-    shortlist = batches.choose_shortlist(examples, vocabulary, recipe.model.shortlist)
-    console.print(f"{len(examples):,} training pairs, {len(dev):,} dev pairs")
-
-    def collate(rows: Sequence[batches.Example]) -> batches.Batch:
-        return to_device(batches.collate(rows, vocabulary, shortlist), device)
-
-    def report(step: int, steps: int, figures: dict[str, float | str] | None) -> None:
-        progress.update(task, completed=step, total=steps)
-        if figures:
-            shown = {k: round(v, 4) if isinstance(v, float) else v for k, v in figures.items()}
-            console.print(f"step {step}:", *(f"{k} {v}" for k, v in shown.items()), soft_wrap=True)
-            with (output / "metrics.jsonl").open("a") as log:
-                print(json.dumps({"step": step, **shown}), file=log)
-
-    reuse_freed_memory()
-    torch.manual_seed(recipe.train.seed)
-    model = trainable_model(backbone, vocabulary, recipe.model.adapter_rank, device)
-    settings = yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False)
-    ids = [(example.source.ids, example.text.ids) for example in examples]
-    identity = hashlib.sha256(f"{settings}{ids}".encode()).hexdigest()
-    output.mkdir(parents=True, exist_ok=True)
-    trainer = Trainer(model, recipe.train, output / "state.safetensors", identity)
-    checked = batches.batches_by_length(dev[:DEV_PAIRS_PER_CHECK], recipe.train.batch_size)
-    with Progress(console=console) as progress:
-        task = progress.add_task("Training", total=trainer.position.steps)
-        trainer.run(examples, collate, [collate(rows) for rows in checked], report)
-
-    (output / "recipe.yaml").write_text(settings)
-    (output / "README.md").write_text(model_card(recipe, prepared.counts, trainer.position.steps))
-    config = Config(
-        recipe.model.backbone,
-        recipe.model.revision,
-        recipe.model.prompt,
-        calibrate(model, dev),
-        recipe.model.best_factor,
+    ids = [(example.source.ids, example.text.ids) for example in setup.examples]
+    trainer = Trainer(
+        setup, team, hashlib.sha256(f"{settings}{ids}{team.size}".encode()).hexdigest()
     )
-    Checkpoint(config, dict(trainer.trained), shortlist, prepared.casing).save(output)
-    trainer.state_file.unlink()
-    console.print(f"Saved {output}", markup=False)
+    if state := team.agree(_earlier_state(recipe, trainer.identity) if team.leads else None):
+        trainer.restore(state)
+        console.print(f"Resuming at step {state.position.step} of {state.position.steps}")
+
+    # Slow preparation, such as a teacher's, takes at most half of the budget from training.
+    budget = 60 * (recipe.train.max_minutes or 0)
+    seconds = max(budget - (time.monotonic() - started) - _CLOSING_SECONDS, budget / 2)
+    if team.leads:
+        output.mkdir(parents=True, exist_ok=True)
+        monitor = Monitor(setup, output, console, trainer.position.step)
+        with monitor.progress:
+            trainer.run(seconds, lambda state: state.save(output / STATE_FILE), monitor.report)
+        _finish(trainer, recipe, settings)
+        console.print(f"Saved the weights of step {trainer.position.best_step} in {output}")
+    else:
+        trainer.run(seconds, lambda _: None, lambda *_: None)
+    team.part()
 
 
-def trainable_model(
-    backbone: Backbone, vocabulary: Vocabulary, rank: int, device: torch.device
-) -> VRS:
-    """Frozen weights in the device's fast format; adapters and heads in full precision."""
-    model = empty_model(backbone.shape, vocabulary)
-    model.load_state_dict(backbone.weights, strict=False)
-    model.t5.to(training_dtype(device))
-    add_adapters(model.t5, rank)
-    return model.to(device)
+def dry_run(recipe: Recipe, device_name: str | None = None) -> list[str]:
+    """What `train` would do. Writes no model."""
+    team = Team(device_name)
+    return describe_run(Trainer(set_up(recipe, team.device), team, ""))
+
+
+def _check_output(recipe: Recipe) -> None:
+    output = recipe.output
+    if output.exists() and not output.is_dir():
+        raise InputError("output_exists", f"{output} is a file. Name a folder with output=FOLDER.")
+    in_the_way = [name for name in (*FILES, _RECIPE_FILE) if (output / name).exists()]
+    if in_the_way and not recipe.overwrite:
+        is_model = "config.json" in in_the_way
+        if is_model or not (output / STATE_FILE).exists():
+            raise InputError(
+                "output_exists",
+                f"{output} holds {'a finished model' if is_model else in_the_way[0]}. Choose "
+                "another folder with output=FOLDER, or replace it with overwrite=true.",
+            )
+
+
+def _earlier_state(recipe: Recipe, identity: str) -> State | None:
+    path = recipe.output / STATE_FILE
+    state = State.read(path) if path.exists() else None
+    if state and state.identity != identity and not recipe.overwrite:
+        raise InputError(
+            "output_exists",
+            f"{recipe.output} holds an unfinished run with other settings or data. Run that "
+            "command again to finish it, choose another output, or start anew with overwrite=true.",
+        )
+    return state if state and state.identity == identity else None
+
+
+def _finish(trainer: Trainer, recipe: Recipe, settings: str) -> None:
+    setup, output = trainer.setup, recipe.output
+    setup.model.load_state_dict(trainer.best, strict=False)
+    checkpoint = setup.checkpoint(setup.start.to_store(trainer.best))
+    config = checkpoint.config.model_copy(update={"calibration": calibrate(setup.model, setup.dev)})
+    card = model_card(recipe, setup.settings, config, setup.domain, setup.counts, trainer.position)
+    # An older config must not vouch for a folder that is half replaced.
+    (output / "config.json").unlink(missing_ok=True)
+    write_atomically(output / _RECIPE_FILE, settings.encode())
+    write_atomically(output / "README.md", card.encode())
+    replace(checkpoint, config=config).save(output)
+    (output / STATE_FILE).unlink()

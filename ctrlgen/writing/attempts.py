@@ -10,14 +10,14 @@ from ctrlgen.sources.words import read_words
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
-USUAL_PIECES = 44  # a text's length in pieces, beside its kept items
 _RETRY_WIDTH = 12
 
 
-def first_strategy(brief: Brief) -> Strategy:
-    owed = {at for place in brief.places for at in place}
+def first_strategy(engine: Engine, brief: Brief) -> Strategy:
+    owed = brief.required_words()
     kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
-    return Strategy(brief.request.beam, USUAL_PIECES + kept_pieces + 2 * len(brief.places))
+    longest = engine.domain.habits.longest + kept_pieces + 2 * len(brief.rules.required)
+    return Strategy(brief.request.beam, longest, length_exponent=engine.config.length_exponent)
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:
@@ -30,10 +30,11 @@ def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> lis
 
 def write_surely(engine: Engine, briefs: Sequence[Brief]) -> list[list[Written]]:
     """Each brief's texts, best first; none only if every attempt failed."""
-    found = write_checked(engine, [(brief, first_strategy(brief)) for brief in briefs])
+    jobs = [(brief, first_strategy(engine, brief)) for brief in briefs]
+    found = write_checked(engine, jobs)
     for attempt in (_wider, _focused, _unguarded):
         failed = [row for row, texts in enumerate(found) if not texts]
-        retried = write_checked(engine, [attempt(briefs[row]) for row in failed])
+        retried = write_checked(engine, [attempt(*jobs[row]) for row in failed])
         for row, texts in zip(failed, retried, strict=True):
             found[row] = texts
     return found
@@ -46,7 +47,11 @@ def to_generation(brief: Brief, texts: Sequence[Written], asked: int) -> Generat
     warnings, outputs = list(brief.warnings), []
     for written in texts:
         source = written.brief.passage.words
-        selected = [source[at].text for at in sorted(written.brief.selected)]
+        # A table's `yes` is read as several words, and listed once.
+        places = {
+            (w.field, w.start): w for w in map(source.__getitem__, sorted(written.brief.selected))
+        }
+        selected = [word.text for word in places.values()]
         outputs.append(Output(written.text, round(written.score, 4), selected))
         warnings += written.brief.warnings_for(read_words(written.text))
     if len(texts) < asked:
@@ -54,18 +59,17 @@ def to_generation(brief: Brief, texts: Sequence[Written], asked: int) -> Generat
     return Generation(outputs, warnings=list(dict.fromkeys(warnings)), read=brief.read)
 
 
-def _wider(brief: Brief) -> tuple[Brief, Strategy]:
-    strategy = first_strategy(brief)
+def _wider(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     width = max(strategy.width, _RETRY_WIDTH)
     return brief, replace(strategy, width=width, credit=4.0, least_end_probability=0.02)
 
 
-def _focused(brief: Brief) -> tuple[Brief, Strategy]:
+def _focused(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     """Hide all but the kept words, so that the model spends no room on others."""
-    strategy = replace(_wider(brief)[1], credit=12.0, least_end_probability=1e-3)
+    strategy = replace(_wider(brief, strategy)[1], credit=12.0, least_end_probability=1e-3)
     return brief.deciding(()) if brief.selected else brief, strategy
 
 
-def _unguarded(brief: Brief) -> tuple[Brief, Strategy]:
-    brief, strategy = _focused(brief.without_guards())
+def _unguarded(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
+    brief, strategy = _focused(brief.without_guards(), strategy)
     return brief, replace(strategy, credit=30.0, least_end_probability=1e-9)

@@ -3,18 +3,20 @@
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from ctrlgen.errors import InputError
 from ctrlgen.request import Request
-from ctrlgen.sources.article import Article, Span
-from ctrlgen.sources.casing import Casing
-from ctrlgen.sources.english import inflections, is_content
+from ctrlgen.sources.article import Span
+from ctrlgen.sources.domain import Domain
+from ctrlgen.sources.english import inflections
 from ctrlgen.sources.hedges import Claim, find_claims
-from ctrlgen.sources.matching import Phrase, dropped_phrase, kept_phrase
 from ctrlgen.sources.pieces import Passage, Vocabulary
 from ctrlgen.sources.quantities import find_quantities, is_numeral
 from ctrlgen.sources.reading import Reading, read_article
 from ctrlgen.sources.rules import Rules
+from ctrlgen.sources.table import label_of
+from ctrlgen.sources.table_reading import read_table
 from ctrlgen.sources.words import Word, join
 
 ONLY_EXTRA_WORDS = 1  # content words that `--only` allows beside the kept ones, such as a verb
@@ -24,9 +26,8 @@ ONLY_EXTRA_WORDS = 1  # content words that `--only` allows beside the kept ones,
 class Brief:
     request: Request
     passage: Passage
-    read: list[Span] | None
+    read: list[Span] | list[str] | None
     rules: Rules
-    places: tuple[range, ...]  # where each of `rules.required` is in the passage
     selected: frozenset[int]
     unselected: frozenset[int]
     unguarded: tuple[Claim, ...] = ()  # claims whose negation or hedge the controls took away
@@ -35,8 +36,8 @@ class Brief:
     def deciding(self, chosen: Collection[int]) -> "Brief":
         """With these words selected as well, and every other word unselected."""
         selected = self.selected | self._with_companions(chosen)
-        unselected = frozenset(range(len(self.passage.words))) - selected
-        return replace(self, selected=selected, unselected=unselected)
+        rest = frozenset(range(len(self.passage.words))) - selected - self.subject()
+        return replace(self, selected=selected, unselected=rest | self.unselected - selected)
 
     def steered(self, towards: Collection[int], away: Collection[int]) -> "Brief":
         """With a few more words decided, and the rest left open."""
@@ -55,8 +56,22 @@ class Brief:
     def open_words(self) -> list[int]:
         """The content words that the controls leave undecided."""
         decided = self.selected | self.unselected
-        words = enumerate(self.passage.words)
-        return [at for at, word in words if is_content(word.spelling) and at not in decided]
+        return [at for at, flag in enumerate(self.passage.content) if flag and at not in decided]
+
+    def required_words(self) -> set[int]:
+        return {at for need in self.rules.required for at in need.place}
+
+    def value_of(self, at: int) -> list[int]:
+        """All the words of that word's field; in a text, the word alone."""
+        words = self.passage.words
+        field = words[at].field
+        return [other for other, word in enumerate(words) if word.field == field] if field else [at]
+
+    def subject(self) -> frozenset[int]:
+        """The words of the field that names a table's subject, which a sentence needs."""
+        first = self.passage.words[0].field
+        is_name = first and label_of(first).replace(" ", "") in self.rules.domain.schema.naming
+        return frozenset(self.value_of(0) if is_name else ())
 
     def warnings_for(self, text: Sequence[Word]) -> list[str]:
         source, said = self.passage.words, {word.key for word in text}
@@ -72,34 +87,33 @@ class Brief:
         return _with_companions(chosen, self.rules) - self.unselected
 
 
-def make_brief(request: Request, vocabulary: Vocabulary, casing: Casing) -> Brief:
+def make_brief(request: Request, vocabulary: Vocabulary, domain: Domain) -> Brief:
     if request.only and not request.keep:
         raise InputError("bad_control", "only needs keep: the kept items are the whole selection.")
-    reading = read_article(Article(request.source, casing), request.keep, request.keep_if_present)
-    words = reading.words
-    banned = [dropped_phrase(item, words, casing) for item in request.drop]
-    dropped = _dropped_words(banned, reading)
-    kept = {} if request.soft else reading.kept
-    shortest = _shortest_text(words, kept.values())
+    read = read_article if isinstance(request.source, str) else read_table
+    reading = read(cast(Any, request.source), request, domain)
+    words, dropped = reading.words, _dropped_words(reading)
     rules = Rules(
         words,
-        casing,
-        required=[kept_phrase(item, words, place, casing) for item, place in kept.items()],
-        banned=banned,
+        domain,
+        required=[] if request.soft else reading.kept,
+        banned=reading.banned,
         dropped=dropped,
         max_words=request.max_words,
         max_chars=request.max_chars,
     )
+    shortest = _shortest_text(words, [need.place for need in rules.required])
     if not rules.fits(*shortest):
+        items = ", ".join(dict.fromkeys(need.item for need in rules.required))
         raise InputError(
             "controls_conflict",
-            f"The kept items ({', '.join(kept)}) take {shortest[1]} words and {shortest[0]} "
+            f"The kept items ({items}) take {shortest[1]} words and {shortest[0]} "
             f"characters, which is over the limit of {describe_limit(request)}.",
         )
 
-    wanted = {at for place in reading.kept.values() for at in place}
+    wanted = {at for need in reading.kept for at in need.place}
     guarded, unguarded = [], []
-    for claim in find_claims(words):
+    for claim in find_claims(words) if domain.kind != "table" and domain.language == "en" else ():
         if claim.marker in dropped:
             unguarded.append(claim)
         elif not _is_also_asserted(claim, words) or claim.head in wanted:
@@ -109,17 +123,19 @@ def make_brief(request: Request, vocabulary: Vocabulary, casing: Casing) -> Brie
     brief = Brief(
         request,
         vocabulary.read(words),
-        reading.spans,
+        reading.read,
         rules,
-        tuple(kept.values()),
         frozenset(selected | wanted),
         dropped - wanted,
         tuple(unguarded),
-        tuple(f"{item!r} is not in the source, so it was not kept." for item in reading.absent),
+        tuple(reading.warnings),
     )
     if not (request.only and wanted):
         return brief
-    content = frozenset().union(*(inflections(words[at].key) for at in brief.selected))
+    allowed = [words[at] for at in brief.selected | brief.subject()]
+    allowed += [word for need in reading.kept for way in need.ways for word in way.words]
+    keys = [word.key for word in allowed] + [key for word in words for key in word.label.split()]
+    content = frozenset().union(*map(inflections, keys))
     content = content.union(*(claim.carriers for claim in guarded if claim.marker in selected))
     rules = replace(rules, content=content, extra_content=ONLY_EXTRA_WORDS)
     return replace(brief.deciding(()), rules=rules)
@@ -130,14 +146,14 @@ def describe_limit(request: Request) -> str:
     return " and ".join(f"{limit} {unit}" for limit, unit in limits if limit)
 
 
-def _dropped_words(banned: Sequence[Phrase], reading: Reading) -> frozenset[int]:
+def _dropped_words(reading: Reading) -> frozenset[int]:
     dropped: set[int] = set()
-    for phrase in banned:
+    for phrase in reading.banned:
         for place in phrase.find(reading.words):
             dropped.update(place)
-        for item, place in reading.kept.items():
-            if phrase.find(reading.words[place.start : place.stop]):
-                message = f"Cannot both keep {item!r} and drop {phrase.item!r}."
+        for need in reading.kept:
+            if all(phrase.find(way.words) for way in need.ways if way.words):
+                message = f"Cannot both keep {need.item!r} and drop {phrase.item!r}."
                 raise InputError("controls_conflict", message)
     return frozenset(dropped)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import cast
 
 import torch
@@ -9,10 +10,12 @@ import torch
 from ctrlgen.checkpoints.folder import Checkpoint
 from ctrlgen.decoding.beam import Beam, Strategy
 from ctrlgen.decoding.search import Shortlist, score_texts, search
+from ctrlgen.model.hardware import has_fast_int8
 from ctrlgen.model.inputs import NO_LIMIT, Plan, pad, pad_cues, take_rows, to_device
+from ctrlgen.model.int8 import quantise
 from ctrlgen.model.selector import WordStates
-from ctrlgen.model.vrs import Encoding, Memory
-from ctrlgen.sources.pieces import Passage
+from ctrlgen.model.vrs import VRS, Encoding, Memory
+from ctrlgen.sources.pieces import Passage, Vocabulary
 from ctrlgen.tensors import content_of, pieces_of
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.guide import Draft, Guide
@@ -31,11 +34,18 @@ class Written:
 
 
 class Engine:
-    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
-        self.config, self.casing = checkpoint.config, checkpoint.casing
-        model, self.vocabulary = checkpoint.build()
-        self.model = model.to(device)
-        self._shortlist = Shortlist(self.model, checkpoint.shortlist)
+    def __init__(self, checkpoint: Checkpoint, model: VRS, vocabulary: Vocabulary) -> None:
+        self.config, self.domain = checkpoint.config, checkpoint.domain
+        self.model, self.vocabulary = model, vocabulary
+        self._shortlist = Shortlist(model, checkpoint.shortlist)
+
+    @classmethod
+    def load(cls, name: str | Path, device: torch.device) -> "Engine":
+        checkpoint = Checkpoint.open(name)
+        model, vocabulary = checkpoint.build()
+        if has_fast_int8(device):
+            quantise(model.t5)
+        return cls(checkpoint, model.to(device), vocabulary)
 
     def write(self, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:
         """For each job, the texts that its search found, best first."""

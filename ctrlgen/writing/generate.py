@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ctrlgen.errors import CtrlgenError
 from ctrlgen.results import Generation
-from ctrlgen.sources.english import is_content, kinship, lemma
+from ctrlgen.sources.english import kinship, lemma
+from ctrlgen.sources.language import is_content
 from ctrlgen.sources.words import read_words
 from ctrlgen.writing.attempts import first_strategy, to_generation, write_checked, write_surely
 from ctrlgen.writing.brief import Brief
@@ -14,6 +15,7 @@ from ctrlgen.writing.engine import Engine, Written
 
 _FEWEST_SELECTED = 3
 _ROUNDS = 3
+_LONGEST_ADDED = 4  # words of a field
 _MOST_CHANGED = 2  # words added to the best text's selection, and words taken from it
 
 
@@ -65,14 +67,14 @@ def _varied(
             for _ in range(2 * asked if len(pools[row]) < asked else 0):
                 job = _variation(brief, firsts[row][0], priors[row], chances[row], attempt)
                 rows.append(row)
-                jobs.append((job, first_strategy(job)))
+                jobs.append((job, first_strategy(engine, job)))
         written = zip(rows, write_checked(engine, jobs), strict=True)
         # Once masks stop giving new texts, the beams' runners-up make up the number.
         fresh += [(row, text) for row, found in written for text in found[: 1 + 2 * attempt]]
         # Scored under the user's own controls, so that texts from different masks compare.
         scores = engine.score([(briefs[row], text.ids) for row, text in fresh])
         for (row, text), score in zip(fresh, scores, strict=True):
-            content = _content(text.text)
+            content = _content(text.text, engine.domain.language)
             if content not in pools[row] or score > pools[row][content].score:
                 pools[row][content] = replace(text, score=score)
         fresh = []
@@ -98,8 +100,14 @@ def _variation(
         chance.sample(some, min(len(some), chance.randint(least, _MOST_CHANGED)))
         for some, least in [(added, 1), (removed, 0)]
     )
-    return brief.steered([at for at in used if at in drawn] + added, removed)
+    # Half a table's value says nothing, so fields come and go whole.
+    away = {other for at in removed for other in brief.value_of(at)} - brief.subject()
+    towards = [other for at in added for other in brief.value_of(at)[:_LONGEST_ADDED]]
+    towards = [at for at in used if at in drawn] + [
+        at for at in towards if brief.passage.content[at]
+    ]
+    return brief.steered([at for at in towards if at not in away], away)
 
 
-def _content(text: str) -> frozenset[str]:
-    return frozenset(lemma(word.key) for word in read_words(text) if is_content(word.spelling))
+def _content(text: str, language: str) -> frozenset[str]:
+    return frozenset(lemma(w.key) for w in read_words(text) if is_content(w.spelling, language))

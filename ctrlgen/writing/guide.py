@@ -7,6 +7,7 @@ from functools import lru_cache
 import regex
 
 from ctrlgen.sources.english import in_dictionary
+from ctrlgen.sources.matching import Phrase
 from ctrlgen.sources.pieces import Vocabulary
 from ctrlgen.sources.rules import is_complete
 from ctrlgen.sources.words import Word, capitalise, read_words
@@ -33,9 +34,10 @@ class Guide:
             and not word.spelling.islower()
             and not in_dictionary(word.key)
         } | passage.stand_ins
+        self._read_as = {w.spelling: s for w, s in zip(passage.words, passage.read_as, strict=True)}
         self.routes = [
-            self._routes(place, phrase.slots[-1].keys, vocabulary)
-            for place, phrase in zip(brief.places, brief.rules.required, strict=True)
+            [route for way in need.ways if way.words for route in self._routes(way, vocabulary)]
+            for need in brief.rules.required
         ]
         self.own_pieces = vocabulary.own_pieces(passage).union(
             *(route for routes in self.routes for route in routes)
@@ -74,20 +76,23 @@ class Guide:
                 owner = at
         return word.key in self._word_starts
 
-    def _routes(self, place: range, endings: frozenset[str], vocabulary: Vocabulary) -> list[Ids]:
+    def _routes(self, way: Phrase, vocabulary: Vocabulary) -> list[Ids]:
         """Ways to spell a kept item in pieces. Any other way counts too, if the model finds it."""
         parts = [
-            " " * (self._passage.words[at].spaced or at == place.start) + self._passage.read_as[at]
-            for at in place
+            " " * (word.spaced or not at) + self._read_as.get(word.spelling, word.spelling)
+            for at, word in enumerate(way.words)
         ]
+        endings = way.slots[-1].keys
         space, last = " " * parts[-1].startswith(" "), parts[-1].strip()
         forms = [last]
         if len(endings) > 1:
             forms += [form for form in sorted(endings) if vocabulary.can_spell(form)]
         spelt = [[*parts[:-1], space + form] for form in forms]
         spelt += [[" " + capitalise(first.strip()), *rest] for first, *rest in spelt]
+        if way.slots[0].spelling is None and parts[0].istitle():  # a table's `Cellist`
+            spelt.append([parts[0].lower(), *parts[1:]])
         routes = (
-            sum((vocabulary.encode(part) for part in way if part.strip()), ()) for way in spelt
+            sum((vocabulary.encode(part) for part in one if part.strip()), ()) for one in spelt
         )
         return list(dict.fromkeys(filter(None, routes)))
 
@@ -130,9 +135,9 @@ class Draft:
             return None
 
         ids, settled_met = (*self.ids, piece), met
-        for item, phrase in enumerate(rules.required):
+        for item, need in enumerate(rules.required):
             ends = range(len(settled_words), len(words))
-            if any(phrase.ends_at(words, last) is not None for last in ends):
+            if any(way.ends_at(words, last) is not None for way in need.ways for last in ends):
                 met |= 1 << item
         begun, owed = guide.next_pieces(ids, met) if guide.routes else (0.0, ())
         if (rules.max_words or rules.max_chars) and not rules.fits(len(text), len(text.split())):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import torch
 
 from ctrlgen.model.selector import WordStates
-from ctrlgen.sources.english import is_content
 from ctrlgen.sources.pieces import Passage
 from ctrlgen.sources.words import Word
 from ctrlgen.tensors import kinship_of
@@ -29,10 +28,12 @@ def find_links(
     found = []
     for source, text in pairs:
         words = [word for sentence in source for word in sentence.words]
+        content = torch.tensor([flag for sentence in source for flag in sentence.content])
         source_states = WordStates.joined([next(states) for _ in source])
         best, says = torch.zeros(len(words)), []
         for sentence in text:
             links = _probabilities(engine, words, source_states, sentence.words, next(states))
+            links *= content[:, None] * torch.tensor(sentence.content)
             best = torch.maximum(best, links.amax(1))
             strengths, rows = links.max(0)
             says += [
@@ -53,5 +54,4 @@ def _probabilities(
     logits = engine.model.posterior(
         source_states, text_states, kinship[None].to(engine.model.device)
     )
-    rows, columns = ([is_content(word.spelling) for word in words] for words in (source, text))
-    return logits[0].cpu().sigmoid() * torch.tensor(rows)[:, None] * torch.tensor(columns)
+    return logits[0].cpu().sigmoid()

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ctrlgen.errors import CtrlgenError
 from ctrlgen.results import Generation
-from ctrlgen.sources.english import inflections, is_content, kinship
-from ctrlgen.sources.matching import Phrase, Slot
+from ctrlgen.sources.english import inflections, kinship
+from ctrlgen.sources.matching import Phrase, Requirement, Slot
 from ctrlgen.sources.words import Word, read_words
 from ctrlgen.writing.attempts import first_strategy, to_generation, write_checked, write_surely
 from ctrlgen.writing.brief import Brief
@@ -43,7 +43,7 @@ def paraphrase(engine: Engine, briefs: Sequence[Brief]) -> list[Generation | Ctr
             (
                 fixed[row],
                 replace(
-                    first_strategy(fixed[row]),
+                    first_strategy(engine, fixed[row]),
                     width=2 * counts[row] + 2,
                     temperature=temperature,
                     seed=str(briefs[row].chance(f"wording {temperature}").random()),
@@ -66,15 +66,15 @@ def _fix(brief: Brief, said: Sequence[Word], links: Links) -> Brief:
     source, rules = brief.passage.words, brief.rules
     linked = {at: word for word, at in zip(said, links.says, strict=True) if at is not None}
     used = {at: word for at, word in linked.items() if kinship(source[at].key, word.key)}
-    already = {at for place in brief.places for at in place}
+    already = brief.required_words()
     added = sorted(used.keys() - already - rules.dropped)
-    forms = [inflections(source[at].key, False) | inflections(used[at].key, False) for at in added]
-    required = [
-        Phrase(source[at].text, (Slot(keys),)) for at, keys in zip(added, forms, strict=True)
-    ]
-    content = [
-        word for word in [*said, *(source[at] for at in linked)] if is_content(word.spelling)
-    ]
+    required = []
+    for at in added:
+        word = source[at]
+        forms = inflections(word.key, False) | inflections(used[at].key, False)
+        way = Phrase(word.text, (Slot(forms),), (word,))
+        required.append(Requirement(word.text, range(at, at + 1), (way,)))
+    content = [*said, *(source[at] for at in linked)]
     selected = frozenset([*added, *already])
     return replace(
         brief,
@@ -84,7 +84,6 @@ def _fix(brief: Brief, said: Sequence[Word], links: Links) -> Brief:
             content=frozenset().union(*(inflections(word.key) for word in content)),
             extra_content=EXTRA_WORDS,
         ),
-        places=(*brief.places, *(range(at, at + 1) for at in added)),
         selected=selected,
         unselected=frozenset(range(len(source))) - selected - (linked.keys() - rules.dropped),
     )

@@ -1,0 +1,43 @@
+"""What spaCy's blank pipeline knows of a language: its function words and its sentences."""
+
+from functools import cache, lru_cache
+
+import spacy
+from spacy.language import Language
+
+from ctrlgen.sources.quantities import NUMBER_WORDS
+from ctrlgen.sources.words import is_punctuation
+
+NEGATORS = frozenset(
+    "not n't no non never without cannot nicht kein keine keinen pas sans sin não niet geen".split()
+)
+# spaCy's English stop list holds hedges, directions and plain verbs that change a headline.
+_MEANINGFUL = """
+    not n't no never nobody none nothing neither nor cannot without may might could
+    up down out off back above below under against before more less least most again
+    call get give go keep made make move name part put say see show take used using become became
+    becomes top bottom front side full empty serious former last next mine amount us
+"""
+
+
+@cache
+def function_words(language: str) -> frozenset[str]:
+    stop_words = frozenset(spacy.util.get_lang_class(language).Defaults.stop_words)
+    return stop_words - {*_MEANINGFUL.split(), *NUMBER_WORDS, *NEGATORS}
+
+
+FUNCTION_WORDS = function_words("en")
+
+
+@lru_cache(maxsize=1 << 16)
+def is_content(spelling: str, language: str = "en") -> bool:
+    key = spelling.casefold()
+    is_acronym = len(spelling) > 1 and spelling.isupper()
+    return not is_punctuation(key) and (is_acronym or key not in function_words(language))
+
+
+@cache
+def sentence_splitter(language: str) -> Language:
+    pipeline = spacy.blank(language)
+    pipeline.add_pipe("sentencizer")
+    return pipeline
