@@ -18,11 +18,11 @@ data:
     - file: headline/compression_train.jsonl.gz
       terms: Google (Filippova and Altun 2013); provided "as is"
       texts: false
-      teacher: {long_headlines: 8982, headlines: 8982}
+      teacher: {long_headlines: 5000, headlines: 8982}
     - file: headline/gigaword_train.jsonl.gz
       terms: LDC English Gigaword as prepared by Rush et al. 2015; LDC licence (not checked)
       cased: false
-      teacher: {long_headlines: 12000}
+      teacher: {long_headlines: 5000}
 
 model:
   backbone: google/flan-t5-small

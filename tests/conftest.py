@@ -72,7 +72,13 @@ def toy_recipe(tmp_path_factory):
         "output": str(folder / "model"),
         "data": {"folder": str(folder), "train": "train.jsonl", "dev": "dev.jsonl"},
         "model": {"backbone": str(folder / "t5"), "adapter_rank": 16},
-        "train": {"steps": 400, "learning_rate": 0.008, "warmup_steps": 20, "check_every": 100, "batch_size": 32},
+        "train": {
+            "steps": 400,
+            "learning_rate": 0.008,
+            "warmup_steps": 20,
+            "check_every": 100,
+            "batch_size": 32,
+        },
     }
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     return folder / "recipe.yaml"
@@ -105,9 +111,7 @@ def cli(monkeypatch, capfd, shipped):
     load = ctrlgen.load
     monkeypatch.setattr(
         "ctrlgen.generator.load",
-        lambda model, device: (
-            shipped if (model, device) == (None, None) else load(model, device)
-        ),
+        lambda model, device: shipped if (model, device) == (None, None) else load(model, device),
     )
 
     def run(*arguments, stdin=b""):

@@ -2,8 +2,9 @@ import textwrap
 
 import pytest
 
-from ctrlgen.sources.article import Article
+from ctrlgen.request import Controls
 from ctrlgen.sources.casing import Casing
+from ctrlgen.sources.domain import Domain
 from ctrlgen.sources.reading import read_article
 from ctrlgen.sources.words import join
 
@@ -14,8 +15,12 @@ LEAD = (
 MORE = "Crews from four stations " + "worked and rested and " * 9 + "went home at dawn."
 
 
+def read(text, *keep):
+    return read_article(text, Controls(keep=keep), Domain("article", "en", 56, Casing()))
+
+
 def passage(text, *keep):
-    return join(read_article(Article(text, Casing()), keep, False).words)
+    return join(read(text, *keep).words)
 
 
 @pytest.mark.parametrize(
@@ -66,15 +71,15 @@ def test_only_the_story_is_read(top, width):
     ],
 )
 def test_a_story_that_looks_like_furniture_is_read_whole(sentence):
-    assert read_article(Article(sentence, Casing()), [], False).spans is None
+    assert read(sentence).read is None
     assert passage(f"{sentence.rstrip('.')}.\n\n{MORE} {MORE}").startswith(sentence.rstrip("."))
 
 
 def test_a_kept_word_brings_its_sentence_and_the_offsets_show_it():
     late = "Police suspect arson."
     text = "\n\n".join([LEAD, *[MORE] * 7, f"{MORE} {late} {MORE}"])
-    reading = read_article(Article(text, Casing()), ["arson"], False)
-    assert [text[start:end] for start, end in reading.spans] == [LEAD, late]
+    reading = read(text, "arson")
+    assert [text[start:end] for start, end in reading.read] == [LEAD, late]
     assert [reading.words[at].text for at in reading.kept["arson"]] == ["arson"]
 
 
@@ -83,5 +88,5 @@ def test_a_word_that_is_only_in_the_title_can_be_kept():
 
 
 def test_an_endless_sentence_is_read_in_part_and_says_so():
-    reading = read_article(Article("word " * 5000 + "needle", Casing()), ["needle"], False)
-    assert len(reading.words) <= 200 and len(reading.spans) == 2
+    reading = read("word " * 5000 + "needle", "needle")
+    assert len(reading.words) <= 200 and len(reading.read) == 2

@@ -93,7 +93,9 @@ def test_a_selected_word_is_pending_until_it_is_said(setting):
 
 
 def test_merged_adapters_compute_the_same(toy):
-    plain, adapted = (empty_model(toy.engine_for("").model.t5.shape, toy.engine_for("").vocabulary) for _ in "ab")
+    plain, adapted = (
+        empty_model(toy.engine_for("").model.t5.shape, toy.engine_for("").vocabulary) for _ in "ab"
+    )
     adapted.load_state_dict(toy.engine_for("").model.state_dict())
     add_adapters(adapted.t5, 4)
     for name, parameter in adapted.named_parameters():

@@ -18,7 +18,9 @@ from ctrlgen.training.run import train
 def batch_of(toy, source, text, copies=1, typical=True):
     vocabulary = toy.engine_for("").vocabulary
     pair = Pair(read_words(source), read_words(text), typical)
-    ((example,),) = batches.make_examples([[pair]], vocabulary, toy.engine_for("").model.t5.embedding)
+    ((example,),) = batches.make_examples(
+        [[pair]], vocabulary, toy.engine_for("").model.t5.embedding
+    )
     return batches.collate([example] * copies, vocabulary, torch.arange(len(vocabulary.surfaces)))
 
 
@@ -63,11 +65,11 @@ def test_kl_equals_its_definition():
 
 @pytest.mark.parametrize("epsilon", [0.02, 0.25])
 def test_kl_follows_epsilon(toy_recipe, tmp_path, epsilon):
-    settings = ["steps=240", "latest_switch=0.3", f"epsilon={epsilon}", "kl_weight=20"]
-    overrides = [f"output={tmp_path}", "train.check_every=40", *(f"train.{s}" for s in settings)]
+    settings = ["steps=200", "latest_switch=0.1", f"epsilon={epsilon}", "kl_weight=20"]
+    overrides = [f"output={tmp_path}", "train.check_every=20", *(f"train.{s}" for s in settings)]
     train(load_recipe(toy_recipe, overrides), "cpu")
     first, *_, last = metrics(tmp_path)
-    assert (first["phase"], last["phase"]) == ("pretraining", "reinforce")
+    assert last["phase"] == "reinforce" and abs(first["kl"] - epsilon) > 0.05
     assert last["kl"] == pytest.approx(epsilon, abs=0.03)
 
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ctrlgen.model.int8 import FrozenInt8Linear, quantise
 from ctrlgen.model.t5 import T5
 
 _GAIN = 6.0
@@ -16,9 +17,10 @@ def _row_scales(weight: Tensor) -> Tensor:
 class AdaptedLinear(nn.Module):
     scales: Tensor
 
-    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+    def __init__(self, frozen: nn.Linear, rank: int, int8: bool) -> None:
         super().__init__()
         self.weight = frozen.weight
+        self.rounded = FrozenInt8Linear(frozen.weight) if int8 else None
         self.register_buffer("scales", _row_scales(frozen.weight), persistent=False)
         self.down = nn.Parameter(torch.randn(rank, frozen.in_features) / frozen.in_features**0.5)
         self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
@@ -26,11 +28,12 @@ class AdaptedLinear(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         flat = states.flatten(0, -2)
         low_rank = flat @ self.down.to(flat.dtype).T
-        output = (flat @ self.weight.T).addmm_(low_rank, (self.up * self.scales).to(flat.dtype).T)
+        output = self.rounded(flat) if self.rounded else flat @ self.weight.T
+        output.addmm_(low_rank, (self.up * self.scales).to(flat.dtype).T)
         return output.unflatten(0, states.shape[:-1])
 
 
-def add_adapters(backbone: T5, rank: int) -> None:
+def add_adapters(backbone: T5, rank: int, int8: bool = False) -> None:
     """Freeze the backbone and give its linear layers adapters.
 
     The encoder's lowest layers get none, which spares the backward pass through them.
@@ -40,7 +43,9 @@ def add_adapters(backbone: T5, rank: int) -> None:
     for module in [module for layer in layers for module in layer.modules()]:
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
-                setattr(module, name, AdaptedLinear(child, rank))
+                setattr(module, name, AdaptedLinear(child, rank, int8))
+    if int8:
+        quantise(backbone)
 
 
 def merge_adapters(weights: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -135,7 +135,10 @@ class _Editor:
         roles, rest = self._roles(after[:end]), self._sound_parts(after[end:])
         if roles.endswith("member") and not rest.startswith(" of"):
             roles = re.sub(r"(^|,? and |, )[^,]*?member$", "", roles)
-        if rest.startswith((" of", " the", " a")) and roles.split()[-1:] != after[:end].split()[-1:]:
+        if (
+            rest.startswith((" of", " the", " a"))
+            and roles.split()[-1:] != after[:end].split()[-1:]
+        ):
             rest = ""  # it belongs to a role that is gone
         if not roles:
             place = _value_text(self.values, _PLACES)
@@ -164,7 +167,11 @@ class _Editor:
         if not kept:
             given = _value_text(self.values, ["occupation", "profession"]).split(",")[0].lower()
             plain = [role for role in _GROUNDS.values() if self.rules.support.implies(role)]
-            kept = [given] if given.rpartition(" ")[2] in self.nouns and given.count(" ") < 3 else plain[:1]
+            kept = (
+                [given]
+                if given.rpartition(" ")[2] in self.nouns and given.count(" ") < 3
+                else plain[:1]
+            )
         if kept and not kept[0][0].isupper():
             kept[0] = " ".join([*filter(self._is_grounded, lead), kept[0]])
         return " and ".join(filter(None, [", ".join(kept[:-1]), *kept[-1:]]))

@@ -59,7 +59,7 @@ class Trainer:
             if seconds and position.step <= position.warmup:
                 self._fit_budget(seconds, paces)
             if position.step >= settings.latest_switch * position.steps:
-                position.phase = "reinforce"
+                self._end_pretraining()
             figures: Figures | None = None
             interval = settings.check_every or max(position.steps // CHECKS, position.warmup)
             if position.step % interval == 0 or position.step >= position.steps:
@@ -133,6 +133,13 @@ class Trainer:
             return (step + 1) / warmup
         return (self.position.steps - step) / (self.position.steps - warmup)
 
+    def _end_pretraining(self) -> None:
+        if self.position.phase == "pretraining":
+            self.position.phase = "reinforce"
+            # Adam remembers supervision's far larger gradients, and would hold the posterior still.
+            for parameter in self.posterior:
+                self.optimiser.state.pop(parameter, None)
+
     def _dev_figures(self) -> tuple[float, float]:
         torch.manual_seed(self.settings.seed)
         totals = torch.stack([dev_totals(self.model, batch) for batch in self._dev]).sum(0)
@@ -148,7 +155,7 @@ class Trainer:
         else:
             position.stale_checks += 1
         if position.stale_checks >= PATIENCE:
-            position.phase = "reinforce"
+            self._end_pretraining()
         if position.best_loss is None or loss < position.best_loss:
             position.best_loss, position.best_step = loss, position.step
             self.best = {name: p.detach().clone() for name, p in self.trained.items()}
