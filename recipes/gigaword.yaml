@@ -29,6 +29,6 @@ model:
   revision: 0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
 
 train:
-  steps: 4400
+  steps: 3000
   batch_size: 32
   check_every: 250

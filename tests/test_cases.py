@@ -105,6 +105,41 @@ CASES = {
         "Doctors who treat cholera need more supplies, the WHO said on Friday.",
         {"keep": ["WHO"], "has": ["WHO"]},
     ),
+    "table-keep-field": (
+        {
+            "name": "Ilse Marrow",
+            "birth_date": "4 May 1961",
+            "birth_place": "Graz, Austria",
+            "occupation": "cellist",
+            "awards": "Halden Prize",
+        },
+        {"keep": ["awards", "birth_place"], "has": ["Halden Prize", "Graz"]},
+    ),
+    "table-drop-field": (
+        {
+            "Name": "Ilse Marrow",
+            "Birth Date": "1961-05-04",
+            "birthPlace": "Graz, Austria",
+            "Occupation": ["cellist", "composer"],
+            "spouse": None,
+            "albums": 12,
+        },
+        {
+            "drop": ["birth date"],
+            "has": ["Ilse Marrow", "cellist"],
+            "lacks": ["1961", "May", "null", "None"],
+        },
+    ),
+    "table-spelling": (
+        {
+            "name": "Łucja Dvořáková-Ng",
+            "birth_date": "9 June 1921",
+            "death_date": "1 June 2010",
+            "nationality": "Czech",
+            "occupation": "architect",
+        },
+        {"has": ["Łucja Dvořáková-Ng", "1921", "2010"]},
+    ),
 }
 EXPECTATIONS = ("has", "lacks", "has_any", "fails")
 

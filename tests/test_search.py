@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ctrlgen.decoding.beam import Beam, Strategy
-from ctrlgen.ids import EOS
 from ctrlgen.errors import CtrlgenError
+from ctrlgen.ids import EOS
 from ctrlgen.request import make_request
 
 WORDS = "police farmers roads schools ports Oslo Lima Škoda 東京 m² 3,000 17 AT&T zebra".split()

@@ -1,8 +1,9 @@
 """Scores for texts and selectors. ROUGE and BLEU need the `scoring` extra."""
 
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import permutations, zip_longest
 from statistics import mean
+from typing import Any
 
 import numpy as np
 from rouge_score.rouge_scorer import RougeScorer
@@ -29,3 +30,10 @@ def calibration_error(probabilities: Sequence[float], outcomes: Sequence[bool]) 
     predicted = np.array(probabilities)
     bins = np.minimum(predicted * 10, 9).astype(int)
     return float(np.abs(np.bincount(bins, predicted - np.array(outcomes))).sum() / len(predicted))
+
+
+def bleu_4(texts: Sequence[str], references: Sequence[Sequence[str]]) -> float:
+    """Corpus BLEU, lower-cased. Each text has one reference or more."""
+    # sacrebleu takes references by column, with None where a text has fewer.
+    columns: list[Any] = list(zip_longest(*references))
+    return BLEU(lowercase=True, force=True).corpus_score(texts, columns).score

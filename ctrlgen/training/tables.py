@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ctrlgen.sources.casing import Casing, lacks_case
-from ctrlgen.sources.language import is_content
 from ctrlgen.sources.dates import find_dates
 from ctrlgen.sources.domain import Domain
+from ctrlgen.sources.language import is_content
 from ctrlgen.sources.table import Field, flatten
 from ctrlgen.sources.table_reading import Values, as_words, fitting, read_values
 from ctrlgen.sources.words import Word, read_words
