@@ -135,6 +135,6 @@ class Vocabulary:
         """Pieces that show that the word has been written: the longest of each variant."""
         longest = (
             max(pieces, key=lambda piece: (len(self.surfaces[piece].strip()), piece))
-            for pieces in self.variants(spelling)
+            for pieces in filter(None, self.variants(spelling))
         )
         return tuple(dict.fromkeys(longest))[:MAX_CUES]
