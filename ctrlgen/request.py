@@ -38,16 +38,16 @@ Items = Annotated[tuple[str, ...], BeforeValidator(split_items)]
 class Controls(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    keep: Items = Field((), max_length=MAX_KEPT)
+    keep: Items = Field(default=(), max_length=MAX_KEPT)
     keep_if_present: bool = False
     drop: Items = ()
     only: bool = False
     soft: bool = False
     select: Literal["open", "best", "sample"] = "open"
-    max_words: int | None = Field(None, ge=1)
-    max_chars: int | None = Field(None, ge=1)
-    n: int | None = Field(None, ge=1, le=MAX_TEXTS)
-    beam: int = Field(4, ge=1, le=MAX_BEAM)
+    max_words: int | None = Field(default=None, ge=1)
+    max_chars: int | None = Field(default=None, ge=1)
+    n: int | None = Field(default=None, ge=1, le=MAX_TEXTS)
+    beam: int = Field(default=4, ge=1, le=MAX_BEAM)
     seed: int = 0
 
 

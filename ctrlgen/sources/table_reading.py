@@ -22,7 +22,8 @@ Values = dict[Field, list[Word]]
 def read_table(table: Mapping[str, Any], controls: Controls, domain: Domain) -> Reading:
     names, values = field_names(table), read_values(flatten(table), domain)
     _check_kind(list(values), domain)
-    dropped, dropped_words = {}, []
+    dropped: dict[Field, str] = {}
+    dropped_words = []
     for item in controls.drop:
         if named := field_items.named_by(item, names):
             dropped |= {of: item for of in values if of.name in named}
