@@ -80,7 +80,7 @@ def test_a_kept_word_brings_its_sentence_and_the_offsets_show_it():
     text = "\n\n".join([LEAD, *[MORE] * 7, f"{MORE} {late} {MORE}"])
     reading = read(text, "arson")
     assert [text[start:end] for start, end in reading.read] == [LEAD, late]
-    assert [reading.words[at].text for at in reading.kept["arson"]] == ["arson"]
+    assert [reading.words[at].text for at in reading.kept[0].place] == ["arson"]
 
 
 def test_a_word_that_is_only_in_the_title_can_be_kept():

@@ -140,7 +140,7 @@ def test_a_cached_backbone_needs_no_network(shipped, monkeypatch):
     monkeypatch.setattr("ctrlgen.checkpoints.backbone.hf_hub_download", offline)
     config = shipped.engine_for("").config
     assert load_backbone(config.backbone, config.revision).shape.d_model == 512
-    with pytest.raises(ctrlgen.CtrlgenError, match="Check the network"):
+    with pytest.raises(ctrlgen.CtrlgenError, match="and the network"):
         load_backbone(config.backbone, "0" * 40)
 
 

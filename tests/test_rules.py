@@ -118,7 +118,13 @@ def test_may_the_month_is_no_hedge(allows):
 
 @pytest.mark.parametrize(
     "text",
-    ["Bush warns of", 'Bush warns "children', "Bush warns chidren", "Bush warns Bush", "UNK"],
+    [
+        "Bush warns of",
+        'Bush warns "children',
+        "Bush warns chidren",
+        "Children warn children",
+        "UNK",
+    ],
 )
 def test_a_broken_text_is_refused(allows, text):
     assert not allows(WAR, text)
@@ -140,3 +146,26 @@ def test_impossible_controls_say_why(shipped, controls, code, message):
     with pytest.raises(InputError, match=message) as caught:
         shipped.generate(WAR, **controls)
     assert caught.value.code == code
+
+
+def test_no_other_name_takes_a_dropped_ones_place(allows):
+    source = "South Korea will train 15 Iraqi diplomats, the Foreign Ministry said."
+    assert allows(source, "Iraq's diplomats to be trained", drop="Korea")
+    assert not allows(source, "South Africa to train diplomats", drop="Korea")
+
+
+def test_a_headline_is_one_sentence(allows):
+    source = "Gov. Bell closed two schools in the north."
+    assert allows(source, "Gov. Bell closes schools")
+    assert not allows(source, "Bell closes schools. North")
+
+
+@pytest.mark.parametrize(
+    ("drop", "hidden"),
+    [("Bush", ["George", "W", "Bush"]), ("Korea", ["South", "Korea"]), ("George", ["George"])],
+)
+def test_a_drop_hides_what_it_would_leave_of_a_name(shipped, drop, hidden):
+    source = "On Monday President George W. Bush visited South Korea."
+    engine = shipped.engine_for(source)
+    brief = make_brief(make_request(source, {"drop": drop}), engine.vocabulary, engine.domain)
+    assert [brief.passage.words[at].text for at in sorted(brief.unselected)] == hidden

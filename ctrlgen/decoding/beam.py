@@ -42,10 +42,12 @@ class Strategy:
     longest: int  # pieces
     # Nats credited for each item met, so that a hypothesis that has paid for one can compete
     # with those that still owe it (Lu et al. 2021).
-    credit: float = 2.0
+    credit: float = 3.0
     # A text ends only where the model itself might end it, so a limit never cuts one short.
     least_end_probability: float = 0.05
     length_exponent: float = 1.0
+    # Pieces past this earn nothing, or copying the source, which is cheap, would pay for any item.
+    ample: int = 1000
     temperature: float | None = None  # sample without replacement (Kool et al. 2019)
     seed: str = ""
 
@@ -68,9 +70,13 @@ class Beam:
         room = strategy.width - (len(self.finished) if self._chance else 0)
         chosen: list[tuple[int, Hypothesis]] = []
         candidates = self._candidates(pieces, log_probabilities)
+        # Those that still owe an item must not crowd out the end of one that has paid for all.
+        is_uneven = any(self._wanted) and not all(self._wanted) and not self._chance
         for priority, parent, piece, step, rank in candidates:
-            if len(chosen) >= room or priority == -math.inf:
+            if priority == -math.inf or (len(chosen) >= room and not is_uneven):
                 break
+            if len(chosen) >= room and piece != EOS:
+                continue
             if child := self._child(parent, piece, step, rank):
                 if piece == EOS:
                     self.finished.append(child)
@@ -145,7 +151,8 @@ class Beam:
         ]
 
     def _merit(self, hypothesis: Hypothesis) -> float:
-        return hypothesis.log_probability / len(hypothesis.ids) ** self.strategy.length_exponent
+        length = min(len(hypothesis.ids), self.strategy.ample)
+        return hypothesis.log_probability / length**self.strategy.length_exponent
 
     def _is_done(self) -> bool:
         if not self.alive or len(self.alive[0].ids) >= self.strategy.longest:

@@ -99,6 +99,13 @@ def opens_sentence(words: Sequence[Word], index: int) -> bool:
     return before.key in _OPENERS or (index == 1 and before.is_punctuation)
 
 
+def initials(words: Sequence[Word]) -> set[str]:
+    """The keys of what its names may be shortened to: `pm` for Prime Minister."""
+    runs = "".join(w.key[0] if w.spelling.istitle() else " " for w in words if w.key).split()
+    found = {run[at : at + size] for run in runs for at in range(len(run)) for size in (2, 3, 4)}
+    return {key for key in found if len(key) > 1}
+
+
 def is_title_case(words: Sequence[Word]) -> bool:
     """Whether ordinary words are capitalised too, as in some papers' headlines."""
     content = [word.spelling for word in words if is_content(word.spelling)]

@@ -7,9 +7,10 @@ from functools import cached_property
 
 import regex
 
+from ctrlgen.sources.casing import initials
 from ctrlgen.sources.dates import Date, find_dates
 from ctrlgen.sources.domain import Domain
-from ctrlgen.sources.english import inflections, lemma
+from ctrlgen.sources.english import inflections, lemma, roots
 from ctrlgen.sources.hedges import Claim
 from ctrlgen.sources.language import is_content
 from ctrlgen.sources.matching import Phrase, Requirement
@@ -67,6 +68,8 @@ class Rules:
                 return f"says {phrase.item!r}"
         if last and key == words[last - 1].key and (key, key) not in self._source_pairs:
             return f"repeats {word.text!r}"
+        if whole and last and self._opens_second_sentence(words[last - 1], word):
+            return "goes on after the headline's end"
         if not self._is_content(word):
             return None
         for claim in self._claims_by_head.get(key, ()):
@@ -82,6 +85,8 @@ class Rules:
             return f"makes up the word {word.text!r}"
         if self.lacks_ground(key) and not self.domain.habits.adds_facts:
             return f"says {word.text!r}, which the table gives no ground for"
+        if self._replaces_dropped_name(key):
+            return f"says {word.text!r}, a name that the source lacks"
         if self._dates and self._mixes_dates(words[max(last - _DATE_WORDS, 0) : last + 1]):
             return "has a date that the table does not hold"
         if self._is_extra(word) and sum(map(self._is_extra, words[:last])) >= self.extra_content:
@@ -137,6 +142,17 @@ class Rules:
             return False
         return self._is_content(word) and stem(word.key) not in self.domain.schema.free
 
+    def _opens_second_sentence(self, before: Word, word: Word) -> bool:
+        """The source tells the end of a sentence from that of `Gov.` or `W.`."""
+        is_break = self.domain.kind == "article" and before.key == "." and word.spaced
+        return is_break and (".", word.key) not in self._source_pairs
+
+    def _replaces_dropped_name(self, key: str) -> bool:
+        """With Korea dropped, a model would make South Africa of what is left."""
+        if not self.dropped or self.domain.kind != "article" or is_numeral(key):
+            return False
+        return not self.domain.casing.usual(key).islower() and roots(key).isdisjoint(self._roots)
+
     def _mixes_dates(self, words: Sequence[Word]) -> bool:
         """Whether the words end on a date such as the day of birth in the year of death."""
         for stated in find_dates([word.key for word in words])[-1:]:
@@ -170,6 +186,10 @@ class Rules:
     @cached_property
     def _source_lemmas(self) -> Counter[str]:
         return Counter(map(lemma, self._source_keys))
+
+    @cached_property
+    def _roots(self) -> set[str]:
+        return initials(self.source).union(*(roots(word.key) for word in self.source))
 
     @cached_property
     def _quantities(self) -> list[Quantity]:

@@ -11,13 +11,16 @@ from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
 _RETRY_WIDTH = 12
+_AMPLE_HEADLINE = 22  # pieces
 
 
 def first_strategy(engine: Engine, brief: Brief) -> Strategy:
     owed = brief.required_words()
     kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
     longest = engine.domain.habits.longest + kept_pieces + 2 * len(brief.rules.required)
-    return Strategy(brief.request.beam, longest, length_exponent=engine.config.length_exponent)
+    strategy = Strategy(brief.request.beam, longest, length_exponent=engine.config.length_exponent)
+    is_steered_headline = brief.rules.required and engine.domain.kind == "article"
+    return replace(strategy, ample=_AMPLE_HEADLINE) if is_steered_headline else strategy
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:
@@ -61,7 +64,7 @@ def to_generation(brief: Brief, texts: Sequence[Written], asked: int) -> Generat
 
 def _wider(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     width = max(strategy.width, _RETRY_WIDTH)
-    return brief, replace(strategy, width=width, credit=4.0, least_end_probability=0.02)
+    return brief, replace(strategy, width=width, credit=5.0, least_end_probability=0.02)
 
 
 def _focused(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:

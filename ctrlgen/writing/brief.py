@@ -9,7 +9,7 @@ from ctrlgen.errors import InputError
 from ctrlgen.request import Request
 from ctrlgen.sources.article import Span
 from ctrlgen.sources.domain import Domain
-from ctrlgen.sources.english import inflections
+from ctrlgen.sources.english import in_dictionary, inflections
 from ctrlgen.sources.hedges import Claim, find_claims
 from ctrlgen.sources.pieces import Passage, Vocabulary
 from ctrlgen.sources.quantities import find_quantities, is_numeral
@@ -20,6 +20,7 @@ from ctrlgen.sources.table_reading import read_table
 from ctrlgen.sources.words import Word, join
 
 ONLY_EXTRA_WORDS = 1  # content words that `--only` allows beside the kept ones, such as a verb
+_NAME_OPENERS = ("north", "south", "east", "west", "new", "united", "great")
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def make_brief(request: Request, vocabulary: Vocabulary, domain: Domain) -> Brie
         reading.read,
         rules,
         frozenset(selected | wanted),
-        dropped - wanted,
+        (dropped | _orphans(words, dropped)) - wanted,
         tuple(unguarded),
         tuple(reading.warnings),
     )
@@ -156,6 +157,20 @@ def _dropped_words(reading: Reading) -> frozenset[int]:
                 message = f"Cannot both keep {need.item!r} and drop {phrase.item!r}."
                 raise InputError("controls_conflict", message)
     return frozenset(dropped)
+
+
+def _orphans(words: Sequence[Word], dropped: frozenset[int]) -> set[int]:
+    """What a dropped word leaves of a name, and names nothing alone: `George W.`, `South`."""
+    orphans = set()
+    for at in dropped:
+        while at and words[at].spelling[0].isupper():
+            at -= 1 + (at > 1 and words[at - 1].key == "." and len(words[at - 2].key) == 1)
+            key = words[at].key
+            is_title = in_dictionary(key) and len(key) > 1 and key not in _NAME_OPENERS
+            if is_title or not words[at].spelling.istitle():
+                break
+            orphans.add(at)
+    return orphans
 
 
 def _shortest_text(words: Sequence[Word], places: Collection[range]) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import regex
 
+from ctrlgen.sources.casing import initials
 from ctrlgen.sources.english import in_dictionary
 from ctrlgen.sources.matching import Phrase
 from ctrlgen.sources.pieces import Vocabulary
@@ -34,6 +35,9 @@ class Guide:
             and not word.spelling.islower()
             and not in_dictionary(word.key)
         } | passage.stand_ins
+        shortened = initials(passage.words) if brief.rules.domain.kind == "article" else set()
+        self._acronyms = {key for key in shortened if not in_dictionary(key)}
+        self._acronyms -= {word.key for word in passage.words}
         self._read_as = {w.spelling: s for w, s in zip(passage.words, passage.read_as, strict=True)}
         self.routes = [
             [route for way in need.ways if way.words for route in self._routes(way, vocabulary)]
@@ -51,6 +55,8 @@ class Guide:
         for word in reversed(_words_of(chunk)):
             if word.key in self._spellings:
                 chunk = chunk[: word.start] + self._spellings[word.key] + chunk[word.end :]
+            elif word.text in self._acronyms:  # the lower-case corpora teach `pm`
+                chunk = chunk[: word.start] + word.text.upper() + chunk[word.end :]
         return chunk
 
     def next_pieces(self, ids: Ids, met: int) -> tuple[float, Sequence[int]]:
