@@ -40,6 +40,12 @@ def kinship_of(source: Sequence[Word], text: Sequence[Word]) -> NDArray[np.float
     return matrix
 
 
+def shared_context(kinship: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How far each pair's neighbours match too. This tells which occurrence of a word is meant."""
+    around = np.pad(kinship, 2)
+    return around[1:-3, 1:-3] + around[3:-1, 3:-1] + (around[:-4, :-4] + around[4:, 4:]) / 2
+
+
 def stack_matrices(matrices: Sequence[NDArray[np.float32]]) -> Tensor:
     height, width = (max(matrix.shape[axis] for matrix in matrices) for axis in (0, 1))
     stacked = np.zeros((len(matrices), height, width), dtype=np.float32)

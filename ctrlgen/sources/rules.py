@@ -85,7 +85,7 @@ class Rules:
             return f"makes up the word {word.text!r}"
         if self.lacks_ground(key) and not self.domain.habits.adds_facts:
             return f"says {word.text!r}, which the table gives no ground for"
-        if self._replaces_dropped_name(key):
+        if not word.spelling.islower() and self._replaces_dropped_name(key):
             return f"says {word.text!r}, a name that the source lacks"
         if self._dates and self._mixes_dates(words[max(last - _DATE_WORDS, 0) : last + 1]):
             return "has a date that the table does not hold"

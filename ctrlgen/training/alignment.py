@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ctrlgen.sources.english import lemma
 from ctrlgen.sources.pieces import Passage, Vocabulary
+from ctrlgen.tensors import shared_context
 
 Matrix = NDArray[np.float32]
 NEAR_ENOUGH = 0.35
@@ -43,10 +44,7 @@ class Aligner:
 
     def links(self, source: Passage, text: Passage, kinship: Matrix) -> list[tuple[int, int]]:
         """(source word, text word), in the text's order."""
-        # Of a repeated word, take the occurrence whose neighbours the text shares.
-        around = np.pad(kinship, 2)
-        context = around[1:-3, 1:-3] + around[3:-1, 3:-1] + (around[:-4, :-4] + around[4:, 4:]) / 2
-        scores = kinship * (1 + context / 8) * np.array(source.content)[:, None]
+        scores = kinship * (1 + shared_context(kinship) / 8) * np.array(source.content)[:, None]
         unsaid = _left_over(source, kinship)
         links = []
         for at in np.flatnonzero(text.content).tolist():

@@ -8,10 +8,11 @@ import torch
 from ctrlgen.model.selector import WordStates
 from ctrlgen.sources.pieces import Passage
 from ctrlgen.sources.words import Word
-from ctrlgen.tensors import kinship_of
+from ctrlgen.tensors import kinship_of, shared_context
 from ctrlgen.writing.engine import Engine
 
 LINKED = 0.5
+_CONTEXT_WEIGHT = 4.0  # logits for a matching neighbour
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,13 @@ def _probabilities(
     text: Sequence[Word],
     text_states: WordStates,
 ) -> torch.Tensor:
-    kinship = torch.from_numpy(kinship_of(source, text))
-    logits = engine.model.posterior(
-        source_states, text_states, kinship[None].to(engine.model.device)
-    )
-    return logits[0].cpu().sigmoid()
+    kinship = kinship_of(source, text)
+    on_device = torch.from_numpy(kinship)[None].to(engine.model.device)
+    logits = engine.model.posterior(source_states, text_states, on_device)[0].cpu()
+    # A repeated word's occurrences share its probability. The one that is meant takes it all.
+    is_twin = torch.from_numpy(kinship == 1)
+    pooled = (logits.sigmoid() * is_twin).sum(0).clamp(max=1)
+    merit = logits + _CONTEXT_WEIGHT * torch.from_numpy(shared_context(kinship))
+    meant = merit.masked_fill(~is_twin, -torch.inf).argmax(0)
+    is_meant = torch.arange(len(source))[:, None] == meant
+    return torch.where(is_twin, is_meant * pooled, logits.sigmoid())
