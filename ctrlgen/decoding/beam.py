@@ -42,12 +42,17 @@ class Strategy:
     longest: int  # pieces
     # Nats credited for each item met, so that a hypothesis that has paid for one can compete
     # with those that still owe it (Lu et al. 2021).
-    credit: float = 3.0
+    credit: float = 2.0
     # A text ends only where the model itself might end it, so a limit never cuts one short.
     least_end_probability: float = 0.05
     length_exponent: float = 1.0
     # Pieces past this earn nothing, or copying the source, which is cheap, would pay for any item.
     ample: int = 1000
+    # A hypothesis is given up only if this many more pieces, at no cost, would not make it best.
+    lookahead: int = 4
+    # Further places, for the likeliest hypotheses however little they hold: a clause that leads
+    # up to an item reads better than the item said at once.
+    patient: int = 0
     temperature: float | None = None  # sample without replacement (Kool et al. 2019)
     seed: str = ""
 
@@ -85,6 +90,7 @@ class Beam:
                     chosen.append((parent, child))
         if len(chosen) > 1 and not self._chance:
             self._keep_the_furthest(chosen, candidates)
+            self._keep_the_patient(chosen, candidates)
         self.alive = [child for _, child in chosen]
         return [] if self._is_done() else [parent for parent, _ in chosen]
 
@@ -133,6 +139,20 @@ class Beam:
                     chosen[-1] = (parent, child)
                     return
 
+    def _keep_the_patient(
+        self,
+        chosen: list[tuple[int, Hypothesis]],
+        candidates: list[tuple[float, int, int, float, float]],
+    ) -> None:
+        room = len(chosen) + self.strategy.patient * any(self._wanted)
+        taken = {(parent, child.ids[-1]) for parent, child in chosen}
+        for _, parent, piece, step, rank in sorted(candidates, key=lambda one: -one[-1]):
+            if len(chosen) >= room or rank == -math.inf:
+                return
+            is_new = piece != EOS and (parent, piece) not in taken
+            if is_new and (child := self._child(parent, piece, step, rank)):
+                chosen.append((parent, child))
+
     def _perturb(
         self, parent: Hypothesis, steps: dict[int, float], chance: random.Random
     ) -> list[float]:
@@ -150,8 +170,8 @@ class Beam:
             for value in noisy
         ]
 
-    def _merit(self, hypothesis: Hypothesis) -> float:
-        length = min(len(hypothesis.ids), self.strategy.ample)
+    def _merit(self, hypothesis: Hypothesis, more: int = 0) -> float:
+        length = min(len(hypothesis.ids) + more, self.strategy.ample)
         return hypothesis.log_probability / length**self.strategy.length_exponent
 
     def _is_done(self) -> bool:
@@ -160,7 +180,8 @@ class Beam:
         if not self.finished or self._chance:
             return False
         best = max(map(self._merit, self.finished))
-        return self.strategy.width == 1 or best >= max(map(self._merit, self.alive))
+        hope = max(self._merit(hypothesis, self.strategy.lookahead) for hypothesis in self.alive)
+        return self.strategy.width == 1 or best >= hope
 
 
 def _log_add(first: float, second: float) -> float:

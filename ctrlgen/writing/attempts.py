@@ -11,7 +11,7 @@ from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
 _RETRY_WIDTH = 12
-_AMPLE_HEADLINE = 22  # pieces
+_AMPLE_HEADLINE = 18  # pieces
 
 
 def first_strategy(engine: Engine, brief: Brief) -> Strategy:
@@ -19,8 +19,9 @@ def first_strategy(engine: Engine, brief: Brief) -> Strategy:
     kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
     longest = engine.domain.habits.longest + kept_pieces + 2 * len(brief.rules.required)
     strategy = Strategy(brief.request.beam, longest, length_exponent=engine.config.length_exponent)
-    is_steered_headline = brief.rules.required and engine.domain.kind == "article"
-    return replace(strategy, ample=_AMPLE_HEADLINE) if is_steered_headline else strategy
+    if brief.rules.required:
+        strategy = replace(strategy, patient=brief.request.beam - 1)
+    return replace(strategy, ample=_AMPLE_HEADLINE) if engine.domain.kind == "article" else strategy
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:

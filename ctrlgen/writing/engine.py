@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -18,11 +19,13 @@ from ctrlgen.model.vrs import VRS, Encoding, Memory
 from ctrlgen.sources.pieces import Passage, Vocabulary
 from ctrlgen.tensors import content_of, pieces_of
 from ctrlgen.writing.brief import Brief
+from ctrlgen.writing.coverage import expected_overlap
 from ctrlgen.writing.guide import Draft, Guide
 
 # The most source pieces and hypotheses in one batch, by kind of device.
 _BATCH_PIECES = {"cpu": 2048, "cuda": 32768}
 _BATCH_HYPOTHESES = {"cpu": 256, "cuda": 4096}
+SELECTOR_WEIGHT = 5.0  # against a text's mean log-probability, when a beam's texts are ranked
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,16 @@ class Engine:
             guides = [Guide(brief, self.vocabulary) for brief in briefs]
             beams = [Beam(g.start(), jobs[row][1]) for g, row in zip(guides, rows, strict=True)]
             own_pieces = [guide.own_pieces for guide in guides]
-            found = search(self.model, self._memory(briefs), self._shortlist, own_pieces, beams)
-            for row, brief, hypotheses in zip(rows, briefs, found, strict=True):
+            encoding = self._encode([brief.passage for brief in briefs])
+            memory = self._memory(briefs, encoding)
+            found = search(self.model, memory, self._shortlist, own_pieces, beams)
+            priors = self._priors([brief.passage for brief in briefs], encoding)
+            for row, brief, hypotheses, prior in zip(rows, briefs, found, priors, strict=True):
                 written[row] = [
                     Written(brief, cast(Draft, h.draft).text, h.ids, h.score) for h in hypotheses
                 ]
+                if len(hypotheses) > 1 and not jobs[row][1].temperature:
+                    written[row].sort(key=partial(self._merit, prior), reverse=True)
         return written
 
     def score(self, jobs: Sequence[tuple[Brief, Sequence[int]]]) -> list[float]:
@@ -72,9 +80,8 @@ class Engine:
                 self.vocabulary.own_pieces(brief.passage).union(text)
                 for brief, text in zip(briefs, texts, strict=True)
             ]
-            found = score_texts(
-                self.model, self._memory(briefs), self._shortlist, own_pieces, texts
-            )
+            memory = self._memory(briefs, self._encode([brief.passage for brief in briefs]))
+            found = score_texts(self.model, memory, self._shortlist, own_pieces, texts)
             for row, score in zip(rows, found, strict=True):
                 scores[row] = score
         return scores
@@ -90,12 +97,22 @@ class Engine:
 
     def probabilities(self, passages: Sequence[Passage]) -> list[list[float]]:
         """The calibrated prior: how likely each word is to be said."""
+        found = {}
+        for rows in self._batches(passages, [1] * len(passages)):
+            batch = [passages[row] for row in rows]
+            found |= dict(zip(rows, self._priors(batch, self._encode(batch)), strict=True))
+        return [found[row] for row in range(len(passages))]
+
+    def _priors(self, passages: Sequence[Passage], encoding: Encoding) -> list[list[float]]:
+        logits = self.model.prior(self.model.word_states(encoding)).cpu()
         lines = torch.tensor(self.config.calibration)
-        found = []
-        for passage, states in zip(passages, self.word_states(passages), strict=True):
-            slope, intercept = lines[content_of([passage])[0].long()].unbind(1)
-            found.append((slope * self.model.prior(states)[0].cpu() + intercept).sigmoid().tolist())
-        return found
+        slope, intercept = lines[content_of(passages).long()].unbind(2)
+        rows = (slope * logits + intercept).sigmoid().tolist()
+        return [row[: len(passage.words)] for row, passage in zip(rows, passages, strict=True)]
+
+    def _merit(self, prior: Sequence[float], text: Written) -> float:
+        fluency = text.score * len(text.ids) ** (1 - self.config.length_exponent)
+        return fluency + SELECTOR_WEIGHT * expected_overlap(text.text, text.brief.passage, prior)
 
     def _encode(self, passages: Sequence[Passage]) -> Encoding:
         """Encodes a passage once, however many rows share it."""
@@ -108,8 +125,7 @@ class Engine:
         rows = [order.index(id(passage)) for passage in passages]
         return take_rows(encoding, torch.tensor(rows, device=self.model.device))
 
-    def _memory(self, briefs: Sequence[Brief]) -> Memory:
-        encoding = self._encode([brief.passage for brief in briefs])
+    def _memory(self, briefs: Sequence[Brief], encoding: Encoding) -> Memory:
         words = range(encoding.pieces.membership.shape[1])
         cues = [
             [self.vocabulary.cues(word) if at in brief.selected else () for at, word in spellings]
