@@ -23,4 +23,4 @@ model:
   prompt: "Biography:"
 
 train:
-  steps: 2000
+  steps: 1000

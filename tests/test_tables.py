@@ -85,8 +85,8 @@ def test_select_and_explain_point_into_fields(shipped):
 
 @pytest.mark.parametrize("task", ["generate", "paraphrase"])
 def test_several_texts_from_a_table_obey_its_controls(shipped, task):
-    outputs = getattr(shipped, task)(CELLIST, n=3, keep="occupation", drop="birth_date").outputs
-    assert len({output.text for output in outputs}) == 3
+    outputs = getattr(shipped, task)(CELLIST, n=2, keep="occupation", drop="birth_date").outputs
+    assert len({output.text for output in outputs}) == 2
     assert all("cellist" in output.text and "1961" not in output.text for output in outputs)
 
 

@@ -21,6 +21,8 @@ from ctrlgen.training.usage import TableRow, first_schema, learn_schema
 _LEARNT_FROM = 16_000  # rows; more would only take longer
 # Shares of the pairs that get a second one, so that the model knows what dropping a field leaves.
 _UNNAMED, _THINNED = 0.03, 0.2
+# Texts that lost much of their length in cleaning would teach the model to stop early.
+_STUMP, _STUMPS_LEFT_OUT = 0.7, 0.7
 _DAY_FIRST = 0.6  # of the tables; this is how WikiBio and ISO dates are read
 
 
@@ -51,7 +53,9 @@ def biography_pairs(
         values = fitting(whole, (), domain)
         if not (text := faithful_biography(written, values, domain, nouns)):
             continue
-        yield Pair(as_words(values, domain), text)
+        is_stump = len(text) < _STUMP * len(written)
+        if not (augmented and is_stump and chance.random() < _STUMPS_LEFT_OUT):
+            yield Pair(as_words(values, domain), text)
         if augmented and chance.random() < _THINNED:
             share = chance.choice([0, 0.3, 0.7])
             few = {

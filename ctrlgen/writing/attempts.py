@@ -6,6 +6,7 @@ from dataclasses import replace
 from ctrlgen.decoding.beam import Strategy
 from ctrlgen.errors import CtrlgenError
 from ctrlgen.results import Generation, Output
+from ctrlgen.sources.matching import dropped_phrase
 from ctrlgen.sources.words import read_words
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
@@ -36,7 +37,7 @@ def write_surely(engine: Engine, briefs: Sequence[Brief]) -> list[list[Written]]
     """Each brief's texts, best first; none only if every attempt failed."""
     jobs = [(brief, first_strategy(engine, brief)) for brief in briefs]
     found = write_checked(engine, jobs)
-    for attempt in (_wider, _focused, _unguarded):
+    for attempt in (_wider, _without_role, _focused, _unguarded):
         failed = [row for row, texts in enumerate(found) if not texts]
         retried = write_checked(engine, [attempt(*jobs[row]) for row in failed])
         for row, texts in zip(failed, retried, strict=True):
@@ -66,6 +67,14 @@ def to_generation(brief: Brief, texts: Sequence[Written], asked: int) -> Generat
 def _wider(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     width = max(strategy.width, _RETRY_WIDTH)
     return brief, replace(strategy, width=width, credit=5.0, least_end_probability=0.02)
+
+
+def _without_role(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
+    """A table may give no ground for anything that could follow `is a`."""
+    rules = brief.rules
+    articles = [dropped_phrase(word, (), rules.domain.casing) for word in ("a", "an")]
+    banned = [*rules.banned, *(articles if rules.domain.kind == "table" else ())]
+    return _wider(replace(brief, rules=replace(rules, banned=banned)), strategy)
 
 
 def _focused(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
