@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+from torch.nn import functional as F
 
 from ctrlgen.model.selector import WordStates
 from ctrlgen.sources.pieces import Passage
@@ -13,6 +14,7 @@ from ctrlgen.writing.engine import Engine
 
 LINKED = 0.5
 _CONTEXT_WEIGHT = 4.0  # logits for a matching neighbour
+_REACH = 10  # words
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def _probabilities(
     is_twin = torch.from_numpy(kinship == 1)
     pooled = (logits.sigmoid() * is_twin).sum(0).clamp(max=1)
     merit = logits + _CONTEXT_WEIGHT * torch.from_numpy(shared_context(kinship))
+    around = F.max_pool1d(is_twin.T.float(), 2 * _REACH + 1, 1, _REACH)
+    merit += around.sum(0)[:, None]  # how many of the text's words stand near it
     meant = merit.masked_fill(~is_twin, -torch.inf).argmax(0)
     is_meant = torch.arange(len(source))[:, None] == meant
     return torch.where(is_twin, is_meant * pooled, logits.sigmoid())
