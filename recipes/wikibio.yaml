@@ -21,6 +21,7 @@ model:
   backbone: google/flan-t5-small
   revision: 0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
   prompt: "Biography:"
+  length_exponent: 1.6
 
 train:
   steps: 1000

@@ -62,13 +62,16 @@ class Engine:
             encoding = self._encode([brief.passage for brief in briefs])
             memory = self._memory(briefs, encoding)
             found = search(self.model, memory, self._shortlist, own_pieces, beams)
-            priors = self._priors([brief.passage for brief in briefs], encoding)
-            for row, brief, hypotheses, prior in zip(rows, briefs, found, priors, strict=True):
+            for row, brief, hypotheses in zip(rows, briefs, found, strict=True):
                 written[row] = [
                     Written(brief, cast(Draft, h.draft).text, h.ids, h.score) for h in hypotheses
                 ]
-                if len(hypotheses) > 1 and not jobs[row][1].temperature:
-                    written[row].sort(key=partial(self._merit, prior), reverse=True)
+            # From a table, the selector's favourites make for needlessly short texts.
+            if self.domain.kind != "table" and any(len(texts) > 1 for texts in found):
+                priors = self._priors([brief.passage for brief in briefs], encoding)
+                for row, prior in zip(rows, priors, strict=True):
+                    if not jobs[row][1].temperature:
+                        written[row].sort(key=partial(self._merit, prior), reverse=True)
         return written
 
     def score(self, jobs: Sequence[tuple[Brief, Sequence[int]]]) -> list[float]:
