@@ -33,7 +33,7 @@ PATTERNS = {
     "customer rating": {
         ("low", "1 out of 5"): r"(?:1|one)(?: out of|[ -]star)|" + _RATED.format("low|poor"),
         ("average", "3 out of 5"): r"(?:3|three)(?: out of|[ -]star)|" + _RATED.format("average"),
-        ("high", "5 out of 5"): r"(?<!of )\b(?:5|five)(?: out of|[ -]star)|"
+        ("high", "5 out of 5"): r"(?<!out of )\b(?:5|five)(?: out of|[ -]star)|"
         + _RATED.format("high"),
     },
 }

@@ -25,7 +25,9 @@ from ctrlgen.writing.guide import Draft, Guide
 # The most source pieces and hypotheses in one batch, by kind of device.
 _BATCH_PIECES = {"cpu": 2048, "cuda": 32768}
 _BATCH_HYPOTHESES = {"cpu": 256, "cuda": 4096}
-SELECTOR_WEIGHT = 5.0  # against a text's mean log-probability, when a beam's texts are ranked
+# How far length is normalised, and the selector's weight, when a beam's texts are ranked. With kept
+# words the decoder's score counts for more, since it alone tells a clause from a word stuck on.
+_RANKING = {"free": (0.5, 33.0), "kept words": (1.0, 5.0)}
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,9 @@ class Engine:
         return [row[: len(passage.words)] for row, passage in zip(rows, passages, strict=True)]
 
     def _merit(self, prior: Sequence[float], text: Written) -> float:
-        fluency = text.score * len(text.ids) ** (1 - self.config.length_exponent)
-        return fluency + SELECTOR_WEIGHT * expected_overlap(text.text, text.brief.passage, prior)
+        damping, weight = _RANKING["kept words" if text.brief.rules.required else "free"]
+        fluency = text.score * len(text.ids) ** (1 - damping * self.config.length_exponent)
+        return fluency + weight * expected_overlap(text.text, text.brief.passage, prior)
 
     def _encode(self, passages: Sequence[Passage]) -> Encoding:
         """Encodes a passage once, however many rows share it."""
