@@ -100,3 +100,9 @@ def test_a_batch_mixes_texts_and_tables(cli):
 def test_the_readme_table_example_is_real(cli):
     status, out, _ = cli("generate", PERSON_FILE, "--keep", "occupation", "--drop", "birth_date")
     assert status == 0 and f"\n{out}" in (PERSON_FILE.parents[1] / "README.md").read_text()
+
+
+def test_a_name_with_an_apostrophe_is_written(shipped):
+    assert shipped.generate({"name": "Kel'shan", "occupation": "rapper"}).text.startswith(
+        "Kel'shan"
+    )

@@ -19,7 +19,10 @@ def first_strategy(engine: Engine, brief: Brief) -> Strategy:
     owed = brief.required_words()
     kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
     longest = engine.domain.habits.longest + kept_pieces + 2 * len(brief.rules.required)
-    strategy = Strategy(brief.request.beam, longest, length_exponent=engine.config.length_exponent)
+    exponent = engine.config.length_exponent
+    if engine.domain.kind == "table" and len({word.field for word in brief.passage.words}) <= 2:
+        exponent = min(exponent, 1)  # a longer text could only be padding
+    strategy = Strategy(brief.request.beam, longest, length_exponent=exponent)
     if brief.rules.required:
         strategy = replace(strategy, patient=brief.request.beam - 1)
     return replace(strategy, ample=_AMPLE_HEADLINE) if engine.domain.kind == "article" else strategy

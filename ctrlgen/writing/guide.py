@@ -179,7 +179,8 @@ class Draft:
         rules, last = self.guide.rules, len(words) - 1
         if last < settled:
             return True
-        if any(rules.fault_at(words, at) for at in range(settled, last - 3 * ("." in chunk))):
+        unsettled = 3 if "." in chunk else chunk.endswith("'")  # `U.S.` and `D'Arcy` are one word
+        if any(rules.fault_at(words, at) for at in range(settled, last - unsettled)):
             return False
         if digits := _TRAILING_DIGITS.search(chunk):
             return rules.digits_can_grow(digits[0].rstrip(".,:")) or self.guide.may_grow(
