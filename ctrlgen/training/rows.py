@@ -85,8 +85,11 @@ def _settled(columns: Columns, first: dict[str, Any]) -> Columns:
     names = [columns.text_field] if columns.text_field else _TEXT_COLUMNS
     text_field = next(filter(None, (find_column(first, name) for name in names)), None)
     if text_field is None:
-        message = f"No text among {', '.join(first)}. Name its column with data.text_field=NAME."
-        raise InputError("bad_data", message)
+        raise InputError(
+            "bad_data",
+            f"No text among {', '.join(first)}. Name its column with data.text_field=NAME, or "
+            "remove any title above a spreadsheet's column names.",
+        )
     is_flat = columns.source_field == "source" and not find_column(first, "source")
     table_fields = columns.table_fields or (("all",) if is_flat else ())
     return columns.model_copy(update={"text_field": text_field, "table_fields": table_fields})

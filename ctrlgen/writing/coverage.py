@@ -11,7 +11,7 @@ _WORDS_PER_SELECTED = 1.7  # a text's words for each source word that it says
 
 def expected_overlap(text: str, source: Passage, prior: Sequence[float]) -> float:
     """About the F1 of its words against the text that a person would write."""
-    said = kinship_of(source.words, read_words(text)).any(1)
+    said = kinship_of(source.words, read_words(text)).sum(1)
     covered: dict[str, float] = {}
     expected = 0.0
     for word, probability, is_content, is_said in zip(

@@ -102,7 +102,7 @@ class Engine:
 
     def probabilities(self, passages: Sequence[Passage]) -> list[list[float]]:
         """The calibrated prior: how likely each word is to be said."""
-        found = {}
+        found: dict[int, list[float]] = {}
         for rows in self._batches(passages, [1] * len(passages)):
             batch = [passages[row] for row in rows]
             found |= dict(zip(rows, self._priors(batch, self._encode(batch)), strict=True))
