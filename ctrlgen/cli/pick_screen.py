@@ -1,9 +1,11 @@
 """The screen of `pick`."""
 
+import time
 from bisect import bisect_right
 from threading import Lock
 from typing import ClassVar
 
+import torch
 from rich.text import Text
 from textual import events, work
 from textual.app import App, ComposeResult
@@ -15,13 +17,15 @@ from textual.worker import get_current_worker
 
 from ctrlgen.cli.picking import Picking, State
 from ctrlgen.cli.views import INK, UNSUPPORTED, shade
+from ctrlgen.errors import CtrlgenError
 from ctrlgen.request import Request, Task
-from ctrlgen.results import Generation
+from ctrlgen.results import Generation, Result
 from ctrlgen.text import printable
 
 # Underline and strike-through tell the states apart without colour.
 _STYLES = {"keep": "bold underline #ffffff on #1b7f3b", "drop": f"strike #ffffff on {UNSUPPORTED}"}
 _NEXT: dict[State, State] = {"open": "keep", "keep": "drop", "drop": "open"}
+_RESTING_SECONDS = 0.15
 
 
 class SourceView(VerticalScroll, can_focus=False):
@@ -109,6 +113,7 @@ class PickScreen(App[None]):
         self.picking = picking
         self.view, self.text = SourceView(picking), Static(id="text")
         self._model_in_use = Lock()
+        self._answers: dict[tuple[object, ...], Result | CtrlgenError] = {}
 
     def compose(self) -> ComposeResult:
         self.view.border_title, self.text.border_title = "Source", "Text"
@@ -119,6 +124,7 @@ class PickScreen(App[None]):
 
     def action_move(self, words: int, lines: int) -> None:
         self.view.move(words, lines)
+        self._write_ahead(self.view.cursor)
 
     def action_toggle_word(self) -> None:
         word = self.picking.words[self.view.cursor]
@@ -128,17 +134,32 @@ class PickScreen(App[None]):
         self.picking.set(self.picking.words[self.view.cursor], state)
         self.view.redraw()
         self._write("generate", self.picking.request())
+        self._write_ahead(self.view.cursor)
 
     def action_paraphrase(self) -> None:
         self._write("paraphrase", self.picking.request())
 
+    def _answer(self, task: Task, request: Request) -> Result | CtrlgenError | None:
+        """None if a later key made the request stale before its turn came."""
+        key = task, request.keep, request.drop
+        if key not in self._answers:
+            with self._model_in_use:
+                if key not in self._answers and not get_current_worker().is_cancelled:
+                    torch.set_num_threads(1)  # off the main thread, a second one only slows it
+                    (self._answers[key],) = self.picking.generator.run(task, [request])
+        return self._answers.get(key)
+
+    @work(thread=True, exclusive=True, group="ahead")
+    def _write_ahead(self, cursor: int) -> None:
+        """While the cursor rests on a word, write what each choice for it would give."""
+        time.sleep(_RESTING_SECONDS)
+        for state in _NEXT.values():
+            if not get_current_worker().is_cancelled:
+                self._answer("generate", self.picking.request_if(self.picking.words[cursor], state))
+
     @work(thread=True, exclusive=True)
     def _write(self, task: Task, request: Request) -> None:
-        worker = get_current_worker()
-        with self._model_in_use:
-            if worker.is_cancelled:  # a later key has made this request stale
-                return
-            (outcome,) = self.picking.generator.run(task, [request])
+        worker, outcome = get_current_worker(), self._answer(task, request)
         if isinstance(outcome, Generation):
             lines = [(output.text, "bold") for output in outcome.outputs]
             lines += [(warning, "yellow") for warning in outcome.warnings]

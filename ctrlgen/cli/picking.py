@@ -1,5 +1,6 @@
 """What the user of `pick` has chosen so far, apart from how the screen shows it."""
 
+from copy import copy
 from typing import Literal
 
 from ctrlgen.cli.layout import Layout
@@ -53,7 +54,7 @@ class Picking:
         }
         if state != "open":
             self.items[word.text] = state
-            self._places[word.text] = places
+            self._places = self._places | {word.text: places}
 
     def request(self) -> Request:
         keep, drop = (
@@ -64,6 +65,11 @@ class Picking:
         return self._initial.model_copy(
             update={"keep": keep, "drop": drop, "only": only, "n": None}
         )
+
+    def request_if(self, word: Word, state: State) -> Request:
+        trial = copy(self)
+        trial.set(word, state)
+        return trial.request()
 
     def _starts(self, item: str, state: State) -> frozenset[int]:
         if self._fields:
