@@ -179,7 +179,7 @@ class Draft:
         rules, last = self.guide.rules, len(words) - 1
         if last < settled:
             return True
-        unsettled = 3 if "." in chunk else chunk.endswith("'")  # `U.S.` and `D'Arcy` are one word
+        unsettled = 3 if "." in chunk else "'" in chunk[-2:]  # `U.S.` and `D'Arcy` are one word
         if any(rules.fault_at(words, at) for at in range(settled, last - unsettled)):
             return False
         if digits := _TRAILING_DIGITS.search(chunk):
