@@ -63,6 +63,7 @@ def test_a_long_table_loses_idle_fields_but_never_a_kept_one(shipped):
     ("table", "controls", "code", "message"),
     [
         ({"name": "Dune", "price": 30, "colour": "red", "sku": "K1"}, {}, "foreign_table", "train"),
+        ({"name": "Jo Reed"}, {}, "empty_source", "Only a name"),
         ({"name": None}, {}, "empty_source", "empty"),
         (CELLIST, {"drop": "birth_dat"}, "field_not_found", "birth_date"),
         (CELLIST, {"keep": "ocupation"}, "keep_not_found", "occupation"),
@@ -106,3 +107,7 @@ def test_a_name_with_an_apostrophe_is_written(shipped):
     assert shipped.generate({"name": "Kel'shan", "occupation": "rapper"}).text.startswith(
         "Kel'shan"
     )
+
+
+def test_a_name_is_no_ground_for_an_occupation(shipped):
+    assert "politician" not in shipped.generate({"name": "Jo Reed", "birth_date": "1990"}).text

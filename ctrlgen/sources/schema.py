@@ -88,7 +88,9 @@ class Support:
         self._keys = {word.key for word in words}.union(*(word.label.split() for word in words))
         self.origins: dict[str, int] = {}  # a stem -> the table's word that bears it out
         for at, word in reversed(list(enumerate(words))):
-            for ground in grounds_in(word) if not word.is_punctuation else ():
+            # That other Reeds were politicians says nothing of this one.
+            is_name = label_of(word.field or "").replace(" ", "") in schema.naming
+            for ground in () if word.is_punctuation or is_name else grounds_in(word):
                 self.origins |= dict.fromkeys(schema.grounds.get(ground, ()), at)
         self._stems = set(map(stem, self._keys))
 

@@ -34,6 +34,8 @@ def read_table(table: Mapping[str, Any], controls: Controls, domain: Domain) -> 
     left = {of: words for of, words in values.items() if of not in dropped}
     if not left:
         raise InputError("controls_conflict", "Every field is dropped, so nothing is left to say.")
+    if domain.schema.subject and all(of.key in domain.schema.naming for of in left):
+        raise InputError("empty_source", "Only a name is left in the table. Add a field to say.")
 
     kept, warnings = [], []
     for item in controls.keep:

@@ -75,9 +75,10 @@ def _wider(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
 def _without_role(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     """A table may give no ground for anything that could follow `is a`."""
     rules = brief.rules
-    articles = [dropped_phrase(word, (), rules.domain.casing) for word in ("a", "an")]
-    banned = [*rules.banned, *(articles if rules.domain.kind == "table" else ())]
-    return _wider(replace(brief, rules=replace(rules, banned=banned)), strategy)
+    if rules.domain.kind == "table":
+        articles = [dropped_phrase(word, (), rules.domain.casing) for word in ("a", "an")]
+        brief = replace(brief, rules=replace(rules, banned=[*rules.banned, *articles]))
+    return _wider(brief, strategy)
 
 
 def _focused(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
