@@ -58,6 +58,9 @@ class Schema:
     def usage(self, of: Field) -> FieldUsage:
         return self.fields.get(of.key) or FieldUsage(label_of(of.name))
 
+    def names_subject(self, word: Word) -> bool:
+        return Field(word.field or "", "").key in self.naming
+
     def in_order(self, fields: Iterable[Field]) -> list[Field]:
         """The subject's name first and then the most useful, whatever order the user chose."""
 
@@ -89,8 +92,9 @@ class Support:
         self.origins: dict[str, int] = {}  # a stem -> the table's word that bears it out
         for at, word in reversed(list(enumerate(words))):
             # That other Reeds were politicians says nothing of this one.
-            is_name = label_of(word.field or "").replace(" ", "") in schema.naming
-            for ground in () if word.is_punctuation or is_name else grounds_in(word):
+            for ground in (
+                () if word.is_punctuation or schema.names_subject(word) else grounds_in(word)
+            ):
                 self.origins |= dict.fromkeys(schema.grounds.get(ground, ()), at)
         self._stems = set(map(stem, self._keys))
 

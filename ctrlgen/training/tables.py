@@ -79,7 +79,7 @@ def unnamed_pairs(pairs: Sequence[Pair], domain: Domain) -> Iterator[Pair]:
     for pair in pairs if domain.language == "en" else ():
         if chance.random() > _UNNAMED or not pair.typical:
             continue
-        named = [w for w in pair.source if Field(w.field or "", "").key in domain.schema.naming]
+        named = [w for w in pair.source if domain.schema.names_subject(w)]
         keys, source = {word.key for word in named}, [w for w in pair.source if w not in named]
         end = next((at for at, word in enumerate(pair.text) if word.key not in keys), 0)
         if end and source and pair.text[end].key in ("(", "is", "was", "has", "serves", "offers"):

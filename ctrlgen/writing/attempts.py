@@ -40,7 +40,8 @@ def write_surely(engine: Engine, briefs: Sequence[Brief]) -> list[list[Written]]
     """Each brief's texts, best first; none only if every attempt failed."""
     jobs = [(brief, first_strategy(engine, brief)) for brief in briefs]
     found = write_checked(engine, jobs)
-    for attempt in (_wider, _without_role, _focused, _unguarded):
+    for_tables = [_without_role] if engine.domain.kind == "table" else []
+    for attempt in (_wider, *for_tables, _focused, _unguarded):
         failed = [row for row, texts in enumerate(found) if not texts]
         retried = write_checked(engine, [attempt(*jobs[row]) for row in failed])
         for row, texts in zip(failed, retried, strict=True):
@@ -75,10 +76,9 @@ def _wider(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
 def _without_role(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     """A table may give no ground for anything that could follow `is a`."""
     rules = brief.rules
-    if rules.domain.kind == "table":
-        articles = [dropped_phrase(word, (), rules.domain.casing) for word in ("a", "an")]
-        brief = replace(brief, rules=replace(rules, banned=[*rules.banned, *articles]))
-    return _wider(brief, strategy)
+    articles = [dropped_phrase(word, (), rules.domain.casing) for word in ("a", "an")]
+    rules = replace(rules, banned=[*rules.banned, *articles])
+    return _wider(replace(brief, rules=rules), strategy)
 
 
 def _focused(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:

@@ -15,7 +15,6 @@ from ctrlgen.sources.pieces import Passage, Vocabulary
 from ctrlgen.sources.quantities import find_quantities, is_numeral
 from ctrlgen.sources.reading import Reading, read_article
 from ctrlgen.sources.rules import Rules
-from ctrlgen.sources.table import label_of
 from ctrlgen.sources.table_reading import read_table
 from ctrlgen.sources.words import Word, join
 
@@ -70,8 +69,7 @@ class Brief:
 
     def subject(self) -> frozenset[int]:
         """The words of the field that names a table's subject, which a sentence needs."""
-        first = self.passage.words[0].field
-        is_name = first and label_of(first).replace(" ", "") in self.rules.domain.schema.naming
+        is_name = self.rules.domain.schema.names_subject(self.passage.words[0])
         return frozenset(self.value_of(0) if is_name else ())
 
     def warnings_for(self, text: Sequence[Word]) -> list[str]:
