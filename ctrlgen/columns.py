@@ -1,6 +1,7 @@
 """Where a row of a user's data keeps its source and its text, for batch jobs and training alike."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -16,6 +17,10 @@ class Columns(BaseModel):
     text_field: str | None = None
     table_fields: Items = ()  # makes a table of a flat row; `all` takes every column
     ignore_fields: Items = ()
+
+    def names(self) -> list[str]:
+        """Columns by which a spreadsheet's header is told from a title above it."""
+        return [self.source_field, *self.table_fields, *self.ignore_fields]
 
     def source(self, row: Mapping[str, Any], reserved: Collection[str] = ()) -> Any:
         """The text's column and the `reserved` ones are never part of a table."""
@@ -39,14 +44,19 @@ class Columns(BaseModel):
             reserved = [self.text_field or "text"]
         else:
             reserved = [*reserved, self.text_field or "text", "texts"]
-        left_out = {_plain(name) for name in (*reserved, *self.ignore_fields)}
-        return {key: value for key, value in row.items() if _plain(key) not in left_out}
+        left_out = set(map(plain_name, (*reserved, *self.ignore_fields)))
+        return {key: value for key, value in row.items() if plain_name(key) not in left_out}
 
 
 def find_column(row: Collection[str], name: str) -> str | None:
     """The row's own spelling of a name: spreadsheets change a header's case and spacing."""
-    return name if name in row else next((key for key in row if _plain(key) == _plain(name)), None)
+    return (
+        name
+        if name in row
+        else next((key for key in row if plain_name(key) == plain_name(name)), None)
+    )
 
 
-def _plain(name: str) -> str:
+@lru_cache(maxsize=1 << 12)
+def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))

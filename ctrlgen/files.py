@@ -5,37 +5,73 @@ import json
 import os
 import re
 import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO, cast
-
-import charset_normalizer
+from typing import Any
 
 from ctrlgen.errors import InputError
 
+STANDARD_INPUT = Path("-")
+MAX_FILE_BYTES = 16 << 20  # of a source, a recipe or a list; rows are read as a stream
+_BINARY = {
+    b"%PDF-": "a PDF",
+    b"PK\x03\x04": "a Word, Excel or other zipped file",
+    b"\xd0\xcf\x11\xe0": "an older Word or Excel file",
+    b"{\\rtf": "a Rich Text file",
+    b"PAR1\x15": "a Parquet file",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+}
 
-def open_input(path: Path) -> BinaryIO:
-    """A file, a gzipped file, or standard input for `-`."""
-    if str(path) == "-":
-        return sys.stdin.buffer
+
+@contextmanager
+def open_input(path: Path) -> Iterator[BufferedReader]:
+    """A file, or standard input for `-`, gzipped or not."""
     try:
-        return cast(BinaryIO, gzip.open(path) if path.suffix == ".gz" else path.open("rb"))
-    except OSError as error:
-        raise InputError("unreadable", f"Cannot read {path}: {error.strerror}.") from error
+        with ExitStack() as opened:
+            file: Any = sys.stdin.buffer
+            if path != STANDARD_INPUT:
+                file = opened.enter_context(path.open("rb"))
+            if file.peek(2).startswith(b"\x1f\x8b"):
+                file = opened.enter_context(gzip.open(file))
+            yield file
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError("unreadable", f"Cannot read {name_of(path)}: {cause}.") from error
 
 
-def decode(data: bytes, name: str) -> str:
-    # Left free to choose, the library reads short Windows-1252 text as cp775.
-    best = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if best is None or "\0" in str(best) or data.startswith(b"%PDF-"):
-        raise InputError("not_text", f"{name} is not plain text. Save it as UTF-8 text.")
-    return str(best)
+def decode(data: bytes) -> str:
+    """UTF-8, Windows-1252, or what a byte-order mark names.
+
+    These are tried in order. A statistical detector misreads short UTF-8 such as `Shots½`.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+
+
+def refuse_binary(opening: bytes, name: str) -> None:
+    kind = next((kind for start, kind in _BINARY.items() if opening.startswith(start)), None)
+    if kind or "\0" in decode(opening[: min(len(opening), 256) // 4 * 4]):
+        kind = kind or "binary, or UTF-16 without a byte-order mark"
+        raise InputError("not_text", f"{name} is not plain text: it is {kind}. Save it as UTF-8.")
 
 
 def read_text(path: Path) -> str:
     with open_input(path) as file:
-        return decode(file.read(), str(path))
+        data = file.read(MAX_FILE_BYTES + 1)
+    refuse_binary(data, name_of(path))
+    if len(data) > MAX_FILE_BYTES:
+        message = f"{name_of(path)} is over the limit of {MAX_FILE_BYTES >> 20} MB."
+        raise InputError("too_large", message)
+    return decode(data)
+
+
+def name_of(path: Path) -> str:
+    return "Standard input" if path == STANDARD_INPUT else str(path)
 
 
 def source_from(text: str) -> Any:

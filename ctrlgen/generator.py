@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 import torch
 
@@ -11,12 +14,14 @@ from ctrlgen.errors import CtrlgenError, InputError
 from ctrlgen.model.hardware import choose_device
 from ctrlgen.request import Request, Source, Task, make_request
 from ctrlgen.results import Explanation, Generation, Result, Selection
+from ctrlgen.workers.crew import Crew
 from ctrlgen.writing.brief import Brief, make_brief
 from ctrlgen.writing.engine import Engine
 from ctrlgen.writing.generate import generate
 from ctrlgen.writing.inspection import explain, make_comparison, select
 from ctrlgen.writing.paraphrase import paraphrase
 
+Precision = Literal["fast", "float32"]
 Sources = list[str] | list[dict[str, Any]] | list[Source] | tuple[Source, ...]
 
 
@@ -36,28 +41,48 @@ class Options(TypedDict, total=False):
     seed: int
 
 
-def load(model: str | Path | None = None, device: str | None = None) -> "Generator":
+def load(
+    model: str | Path | None = None,
+    device: str | None = None,
+    precision: Precision = "fast",
+    workers: int | None = None,
+) -> "Generator":
     """Load a checkpoint: a built-in name, a folder or a Hub id. A GPU is used if there is one.
 
     With none named, each source gets the built-in checkpoint for its kind, loaded when needed.
+    A long list of sources is shared among `workers`, by default one for each core.
     """
-    return Generator(model, choose_device(device))
+    if precision not in get_args(Precision):
+        raise InputError("usage", f"precision is fast or float32, not {precision!r}.")
+    return Generator(model, choose_device(device), precision, workers)
 
 
 class Generator:
     """Each method takes one source and gives one result, or takes a list and gives a list."""
 
-    def __init__(self, model: str | Path | None, device: torch.device) -> None:
-        self._device = device
-        self._named = None if model is None else Engine.load(model, device)
+    def __init__(
+        self,
+        model: str | Path | None,
+        device: torch.device,
+        precision: Precision = "fast",
+        workers: int | None = None,
+    ) -> None:
+        self._settings = model, device, precision, workers
+        self._load = partial(Engine.load, device=device, tuned=precision == "fast")
+        self._named = None if model is None else self._load(model)
         self._built_in: dict[str, Engine] = {}
+        self.crew = Crew.on(device.type, workers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the checkpoint for itself."""
+        return Generator, self._settings
 
     def engine_for(self, source: Source) -> Engine:
         is_text = isinstance(source, str)
         if self._named is None:
             name = "gigaword" if is_text else "wikibio"
             if name not in self._built_in:
-                self._built_in[name] = Engine.load(name, self._device)
+                self._built_in[name] = self._load(name)
             return self._built_in[name]
         if is_text == (self._named.domain.kind == "table"):
             given, read = ("text", "tables") if is_text else ("a table", "text")
@@ -127,13 +152,14 @@ class Generator:
         return results if many else results[0]
 
     def _or_raise(self, task: Task, requests: Sequence[Request]) -> list[Result]:
-        results = []
-        for row, outcome in enumerate(self.run(task, requests)):
-            if isinstance(outcome, CtrlgenError):
-                if len(requests) > 1:
-                    outcome.add_note(f"In source {row}.")
-                raise outcome
-            results.append(outcome)
+        results: list[Result] = []
+        with closing(self.crew.share(partial(self.run, task), requests)) as outcomes:
+            for outcome in chain.from_iterable(outcomes):
+                if isinstance(outcome, CtrlgenError):
+                    if len(requests) > 1:
+                        outcome.add_note(f"In source {len(results)}.")
+                    raise outcome
+                results.append(outcome)
         return results
 
 

@@ -14,11 +14,12 @@ from ctrlgen.sources.pieces import Passage
 from ctrlgen.sources.words import Word
 
 
-def pieces_of(passages: Sequence[Passage]) -> Pieces:
+def pieces_of(passages: Sequence[Passage], multiple: int = 1) -> Pieces:
     return Pieces.of(
         [passage.ids for passage in passages],
         [passage.word_of_piece for passage in passages],
         max(len(passage.words) for passage in passages),
+        multiple,
     )
 
 

@@ -94,9 +94,7 @@ def toy_folder(toy_recipe):
 @pytest.fixture(scope="session")
 def toy(toy_folder):
     """In full precision, which the tests of exact arithmetic need."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ctrlgen.writing.engine.has_fast_int8", lambda _: False)
-        return ctrlgen.load(toy_folder, "cpu")
+    return ctrlgen.load(toy_folder, "cpu", "float32")
 
 
 @pytest.fixture(scope="session")
@@ -111,12 +109,12 @@ def cli(monkeypatch, capfd, shipped):
     load = ctrlgen.load
     monkeypatch.setattr(
         "ctrlgen.generator.load",
-        lambda model, device: shipped if (model, device) == (None, None) else load(model, device),
+        lambda *given: shipped if given == (None, None, "fast") else load(*given),
     )
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "argv", ["ctrlgen", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin))))
         capfd.readouterr()
         with pytest.raises(SystemExit) as stop:
             main()

@@ -7,6 +7,7 @@ import transformers
 from ctrlgen.checkpoints.backbone import load_backbone
 from ctrlgen.checkpoints.folder import Checkpoint, empty_model
 from ctrlgen.model.adapters import add_adapters, merge_adapters
+from ctrlgen.model.cache import Past
 from ctrlgen.model.inputs import NO_LIMIT, Plan, pad_cues
 from ctrlgen.sources.pieces import Vocabulary
 from ctrlgen.sources.words import read_words
@@ -57,9 +58,9 @@ def test_backbone_matches_transformers():
 def test_stepping_equals_reading_at_once(setting):
     model, encoding, plan, text = setting
     memory = model.condition(encoding, replace(plan, room=torch.tensor([[30, 5], [NO_LIMIT, 4]])))
-    state, steps = None, []
+    past, later, steps = Past(model.t5.table_rows), memory, []
     for column in text.split(1, 1):
-        states, state = model.decode(memory, column, state)
+        states, later = model.decode(later, column, past)
         steps.append(states)
     torch.testing.assert_close(
         torch.cat(steps, 1), model.decode(memory, text)[0], atol=1e-4, rtol=0
@@ -73,8 +74,8 @@ def test_unselected_words_get_no_attention(setting):
 
     def after_spoiling(word):
         pieces = encoding.pieces.membership[0, word].nonzero().squeeze(1)
-        spoilt = [(keys, values.index_fill(2, pieces, 99.0)) for keys, values in memory.keys_values]
-        return model.decode(replace(memory, keys_values=spoilt), text)[0]
+        spoilt = [table.index_fill(1, pieces + 1, 9.0) for table in memory.tables]
+        return model.decode(replace(memory, tables=spoilt), text)[0]
 
     assert torch.equal(after_spoiling(6)[0], before[0])
     assert not torch.allclose(after_spoiling(4)[0], before[0])
@@ -88,7 +89,7 @@ def test_an_empty_selection_is_safe(setting):
 
 def test_a_selected_word_is_pending_until_it_is_said(setting):
     model, encoding, plan, text = setting
-    pending = model.decode(model.condition(encoding, plan), text)[1].progress.pending[0, :, 4]
+    pending = model.decode(model.condition(encoding, plan), text)[1].progress.pending[0, :, 0]
     assert pending[0] == 1 and pending[-1] == 0
 
 

@@ -115,7 +115,7 @@ def test_a_flat_catalogue_is_a_table_without_its_description(tmp_path, delimiter
         ("a.csv", "name,price\nDune,3\n", "data.text_field=NAME"),
         ("a.csv", "name,text\nDune,Small, and red\n", "line 2: 3 cells"),
         ("a.jsonl", '{"source": "a", "text": "b"}\n{"source": {"a": 1}, "text": "b"}', "all texts"),
-        ("a.jsonl", '{"source": "a", "text": "b"}\n{"source"\n', "line 2: not JSON"),
+        ("a.jsonl", '{"source": "a", "text": "b"}\n{"source"\n', "line 2: Not JSON"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fix(tmp_path, name, content, message):

@@ -1,14 +1,26 @@
-"""One line of a batch: the request that it holds, and the line that answers it."""
+"""A batch's records as requests, and their answers. Every kind of worker runs this."""
 
+import ast
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from ctrlgen.columns import Columns
+from ctrlgen.columns import Columns, find_column, plain_name
 from ctrlgen.errors import CtrlgenError, InputError
+from ctrlgen.files import source_from
+from ctrlgen.records import Record
 from ctrlgen.request import Controls, Request, Task, make_request
 from ctrlgen.results import Result
+
+if TYPE_CHECKING:
+    from ctrlgen.generator import Generator
+
+_CONTROLS = {plain_name(name): name for name in Controls.model_fields}
+_CHARACTERS_PER_PLACE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -24,50 +36,93 @@ class RowFormat:
         return "error" if self.result_field == "result" else f"{self.result_field}_error"
 
 
-@dataclass(frozen=True)
-class Row:
-    number: int
-    raw: bytes | None  # None where the line cannot be passed through
-    request: Request | CtrlgenError
+class Row(NamedTuple):
+    part: int  # which of the job's files it is from
+    record: Record
+    has_cells: bool  # in a spreadsheet every value is text, and an absent one is empty
+
+    def weight(self) -> int:
+        """A long row takes several places in a window, so that memory stays bounded."""
+        return 1 + len(self.record.raw) // _CHARACTERS_PER_PLACE
 
 
-def parse_row(number: int, line: bytes, form: RowFormat) -> Row:
-    raw = line.removeprefix(b"\xef\xbb\xbf").strip()
+class Answer(NamedTuple):
+    part: int
+    raw: str
+    failed: bool
+    value: dict[str, Any]  # the result or the error
+
+
+def refusing_taken_fields(records: Iterable[Record], ours: Sequence[str]) -> Iterator[Record]:
+    for record in records:
+        for taken in ours if isinstance(record.fields, dict) else ():
+            if taken in record.fields:  # type: ignore[operator]
+                raise InputError(
+                    "field_taken",
+                    f"Line {record.line} has its own {taken!r}. Name another with --result-field.",
+                )
+        yield record
+
+
+def answer_rows(generator: "Generator", form: RowFormat, rows: Sequence[Row]) -> list[Answer]:
+    requests = [_request(row, form) for row in rows]
+    sound = [request for request in requests if isinstance(request, Request)]
+    outcomes = iter(_outcomes(generator, form.task, sound))
+    answers = []
+    for (part, record, _), request in zip(rows, requests, strict=True):
+        outcome = next(outcomes) if isinstance(request, Request) else request
+        if isinstance(outcome, CtrlgenError):
+            error = {"code": outcome.code, "message": outcome.message, "line": record.line}
+            answers.append(Answer(part, record.raw, True, error))
+        else:
+            answers.append(Answer(part, record.raw, False, outcome.to_json()))
+    return answers
+
+
+def _outcomes(
+    generator: "Generator", task: Task, requests: Sequence[Request]
+) -> list[Result | CtrlgenError]:
+    """A row that trips a fault in ctrlgen is found by halving, and costs the job only itself."""
     try:
-        fields = orjson.loads(raw)
-    except orjson.JSONDecodeError as error:
-        return Row(number, None, InputError("bad_json", f"Not UTF-8 JSON: {error.msg}."))
-    if not isinstance(fields, dict):
-        return Row(number, None, InputError("bad_row", "A row must be a JSON object on one line."))
-    for taken in (form.result_field, form.error_field):
-        if taken in fields:
-            message = f"Line {number} has its own {taken!r}. Name another with --result-field."
-            raise InputError("field_taken", message)
-    try:
-        return Row(number, raw, _request(fields, form))
-    except CtrlgenError as error:
-        return Row(number, raw, error)
+        return generator.run(task, requests)
+    except (CtrlgenError, OSError):  # the model could not be loaded, which no row can mend
+        raise
+    except Exception as error:
+        if os.environ.get("CTRLGEN_DEBUG"):
+            raise
+        if len(requests) == 1:
+            return [CtrlgenError("internal", f"{type(error).__name__}: {error}")]
+    halves = requests[: len(requests) // 2], requests[len(requests) // 2 :]
+    return [outcome for half in halves for outcome in _outcomes(generator, task, half)]
 
 
-def answer_line(row: Row, outcome: Result | CtrlgenError, form: RowFormat) -> bytes:
-    if isinstance(outcome, CtrlgenError):
-        error = {"code": outcome.code, "message": outcome.message, "line": row.number}
-        added = orjson.dumps({form.error_field: error})
-    else:
-        added = orjson.dumps({form.result_field: outcome.to_json()})
-    # Added to the raw line, since loading and dumping it would round integers past 64 bits.
-    opening = (row.raw or b"{}")[:-1].rstrip()
-    return opening + (b"" if opening == b"{" else b",") + added[1:] + b"\n"
-
-
-def _request(fields: dict[str, Any], form: RowFormat) -> Request:
+def _request(row: Row, form: RowFormat) -> Request | InputError:
+    fields = row.record.fields
+    if isinstance(fields, InputError):
+        return fields
     settings = {name: value for name, value in form.defaults if name not in ("keep", "drop")}
-    named = {key: key.replace("-", "_") for key in fields if form.row_controls}
-    own = {key: name for key, name in named.items() if name in Controls.model_fields}
-    settings |= {name: fields[key] for key, name in own.items() if fields[key] is not None}
+    keys = fields if form.row_controls else ()
+    own = {key: _CONTROLS[plain_name(key)] for key in keys if plain_name(key) in _CONTROLS}
+    for key, name in own.items():
+        if (value := _from_cell(fields[key]) if row.has_cells else fields[key]) is not None:
+            settings[name] = value
     if form.task == "explain":
-        settings["text"] = fields.get(form.columns.text_field or "text")
-    request = make_request(form.columns.source(fields, reserved=own), settings)
+        settings["text"] = fields.get(find_column(fields, form.columns.text_field or "text") or "")
+    try:
+        source = form.columns.source(fields, reserved=own)
+        is_cell = row.has_cells and isinstance(source, str)
+        request = make_request(source_from(source) if is_cell else source, settings)
+    except InputError as error:
+        return error
     drops = tuple(dict.fromkeys([*form.defaults.drop, *request.drop]))
     keeps = request.keep if "keep" in settings else form.defaults.keep
     return request.model_copy(update={"keep": keeps, "drop": drops})
+
+
+def _from_cell(cell: str) -> Any:
+    if cell.lstrip().startswith("["):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(cell)
+        with suppress(ValueError, SyntaxError):  # pandas writes a list as Python does
+            return ast.literal_eval(cell.strip())
+    return cell.strip() or None

@@ -1,5 +1,6 @@
 """The `ctrlgen` command. Commands import the model only when they run, so that help is quick."""
 
+import atexit
 import os
 import sys
 from typing import Annotated
@@ -61,3 +62,23 @@ def main() -> None:
         hint = "" if isinstance(error, OSError) else " (CTRLGEN_DEBUG=1 shows where.)"
         note(f"Error: {type(error).__name__}: {error}{hint}", "red")
         sys.exit(1)
+
+
+def main_and_leave() -> None:
+    """Skips the interpreter's teardown, which is slow with torch loaded, and which aborts if a
+    batch job's reader still waits on standard input.
+    """
+    status = 0
+    try:
+        main()
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    atexit._run_exitfuncs()
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            note(f"Error: Cannot write the output: {error.strerror}.", "red")
+            status = 1
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,8 +1,10 @@
 """Options that several commands share, and how they become a request."""
 
 import functools
+import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -82,12 +84,16 @@ class ModelOptions:
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu or cuda; a GPU if there is one.")
     ] = None
+    precision: Annotated[
+        Literal["fast", "float32"], Option(help="fast is 8-bit on a CPU and bf16 on a GPU.")
+    ] = "fast"
 
     @functools.cached_property
     def generator(self) -> "Generator":
-        from ctrlgen.generator import load
+        with _uncollected():
+            from ctrlgen.generator import load
 
-        return load(self.model, self.device)
+            return load(self.model, self.device, self.precision)
 
     def answer(self, task: "Task", request: "Request") -> Any:
         (outcome,) = self.generator.run(task, [request])
@@ -109,6 +115,17 @@ class ColumnOptions:
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Imports make a million lasting objects, which the collector would walk again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 _GROUPS = (SourceOptions, ControlOptions, ModelOptions, ColumnOptions)

@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol, Self
 
 from ctrlgen.ids import EOS
 
+IMPOSSIBLE = -1e8  # a log-probability below this is that of a piece which the row may not write
+
 
 class Draft(Protocol):
     """A text so far, as a guide sees it."""
@@ -53,6 +55,8 @@ class Strategy:
     # Further places, for the likeliest hypotheses however little they hold: a clause that leads
     # up to an item reads better than the item said at once.
     patient: int = 0
+    # A hypothesis this many nats behind the leader seldom wins, and is not worth its arithmetic.
+    margin: float = math.inf
     temperature: float | None = None  # sample without replacement (Kool et al. 2019)
     seed: str = ""
 
@@ -77,22 +81,26 @@ class Beam:
         candidates = self._candidates(pieces, log_probabilities)
         # Those that still owe an item must not crowd out the end of one that has paid for all.
         is_uneven = any(self._wanted) and not all(self._wanted) and not self._chance
+        floor = IMPOSSIBLE
         for priority, parent, piece, step, rank in candidates:
-            if priority == -math.inf or (len(chosen) >= room and not is_uneven):
+            is_full = len(chosen) >= room or priority < floor
+            if rank < IMPOSSIBLE or (is_full and not is_uneven):
                 break
-            if len(chosen) >= room and piece != EOS:
+            if is_full and piece != EOS:
                 continue
             if child := self._child(parent, piece, step, rank):
+                floor = max(floor, priority - strategy.margin)
                 if piece == EOS:
                     self.finished.append(child)
                     room -= bool(self._chance)
                 else:
                     chosen.append((parent, child))
-        if len(chosen) > 1 and not self._chance:
+        if chosen and room > 1 and not self._chance and any(self._wanted):
             self._keep_the_furthest(chosen, candidates)
             self._keep_the_patient(chosen, candidates)
+        chosen = self._hopeful(chosen)
         self.alive = [child for _, child in chosen]
-        return [] if self._is_done() else [parent for parent, _ in chosen]
+        return [parent for parent, _ in chosen]
 
     def results(self) -> list[Hypothesis]:
         return sorted(self.finished, key=self._merit, reverse=True)
@@ -129,14 +137,12 @@ class Beam:
     ) -> None:
         """Hold one place for a hypothesis that gets further with its items
         (Post and Vilar 2018)."""
-        if not any(self._wanted):
-            return
         furthest = max(child.draft.progress for _, child in chosen)
         for _, parent, piece, step, rank in candidates:
             if piece != EOS and (piece in self._wanted[parent] or not self._wanted[parent]):
                 child = self._child(parent, piece, step, rank)
                 if child and child.draft.progress > furthest:
-                    chosen[-1] = (parent, child)
+                    chosen[self.strategy.width - 1 :] = [(parent, child)]
                     return
 
     def _keep_the_patient(
@@ -144,14 +150,16 @@ class Beam:
         chosen: list[tuple[int, Hypothesis]],
         candidates: list[tuple[float, int, int, float, float]],
     ) -> None:
-        room = len(chosen) + self.strategy.patient * any(self._wanted)
+        room = len(chosen) + self.strategy.patient
         taken = {(parent, child.ids[-1]) for parent, child in chosen}
+        floor = max(child.rank for _, child in chosen) - self.strategy.margin
         for _, parent, piece, step, rank in sorted(candidates, key=lambda one: -one[-1]):
-            if len(chosen) >= room or rank == -math.inf:
+            if len(chosen) >= room or rank < max(floor, IMPOSSIBLE):
                 return
             is_new = piece != EOS and (parent, piece) not in taken
             if is_new and (child := self._child(parent, piece, step, rank)):
                 chosen.append((parent, child))
+                floor = max(floor, rank - self.strategy.margin)
 
     def _perturb(
         self, parent: Hypothesis, steps: dict[int, float], chance: random.Random
@@ -174,14 +182,14 @@ class Beam:
         length = min(len(hypothesis.ids) + more, self.strategy.ample)
         return hypothesis.log_probability / length**self.strategy.length_exponent
 
-    def _is_done(self) -> bool:
-        if not self.alive or len(self.alive[0].ids) >= self.strategy.longest:
-            return True
+    def _hopeful(self, chosen: list[tuple[int, Hypothesis]]) -> list[tuple[int, Hypothesis]]:
+        strategy = self.strategy
+        if not chosen or len(chosen[0][1].ids) >= strategy.longest:
+            return []
         if not self.finished or self._chance:
-            return False
-        best = max(map(self._merit, self.finished))
-        hope = max(self._merit(hypothesis, self.strategy.lookahead) for hypothesis in self.alive)
-        return self.strategy.width == 1 or best >= hope
+            return chosen
+        best = max(map(self._merit, self.finished)) if strategy.width > 1 else math.inf
+        return [one for one in chosen if self._merit(one[1], strategy.lookahead) > best]
 
 
 def _log_add(first: float, second: float) -> float:

@@ -5,51 +5,62 @@ once a step. The guide then judges only those that would enter a beam.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ctrlgen.decoding.beam import Beam, Hypothesis
 from ctrlgen.ids import PAD
-from ctrlgen.model.inputs import pad, take_rows
-from ctrlgen.model.vrs import VRS, Memory
+from ctrlgen.model.cache import Past
+from ctrlgen.model.inputs import pad
+from ctrlgen.model.memory import Memory
+from ctrlgen.model.t5 import HIDDEN
+from ctrlgen.model.vrs import VRS
 
 CANDIDATES = 8  # pieces considered after each hypothesis, beside those that the guide asks for
-Item = TypeVar("Item")
+_BLOCK = 64  # columns
 
 
 class Shortlist:
-    """The pieces that any text may use. Each row adds its own."""
+    """The pieces that any text may use."""
 
     def __init__(self, model: VRS, pieces: Tensor) -> None:
-        self.pieces = pieces.to(model.device)
-        self.weights = model.t5.output[self.pieces].to(model.t5.compute_dtype)
         self.columns = {piece: column for column, piece in enumerate(pieces.tolist())}
+        width = max(_whole_blocks(len(pieces)), _BLOCK * CANDIDATES)
+        self.pieces = F.pad(pieces, (0, width - len(pieces)), value=PAD).to(model.device)
+        self.logits = model.t5.output_for(self.pieces)
 
 
-@dataclass(frozen=True)
 class Choices:
-    """Each row's own pieces, which take the columns after the shortlist's."""
+    """What each row may write: the shortlist, in the first columns, and then its own pieces."""
 
-    pieces: Tensor  # [B, O]
-    weights: Tensor  # [B, O, D]
+    def __init__(self, model: VRS, shortlist: Shortlist, own_pieces: Sequence[set[int]]) -> None:
+        self._shortlist = shortlist
+        self._own = [sorted(pieces - shortlist.columns.keys()) for pieces in own_pieces]
+        own = pad(self._own, PAD, _whole_blocks(max(map(len, self._own)))).to(model.device)
+        self._pieces = torch.cat([shortlist.pieces.expand(len(own), -1), own], 1)
+        # One product scores every row's own pieces, and each row then picks its columns.
+        every, self._picks = own.unique(return_inverse=True)
+        self._logits = model.t5.output_for(F.pad(every, (0, -len(every) % _BLOCK)))
+        self._bars = torch.where(own == PAD, HIDDEN, 0)
 
-    def log_probabilities(self, states: Tensor, shortlist: Shortlist) -> Tensor:
-        """[B, K, D] gives [B, K, shortlist + O]."""
-        own = (states @ self.weights.mT).masked_fill(self.pieces[:, None] == PAD, -torch.inf)
-        return torch.cat([states @ shortlist.weights.T, own], 2).float().log_softmax(2)
+    def column(self, row: int, piece: int) -> int:
+        shared = self._shortlist.columns.get(piece)
+        return (
+            len(self._shortlist.pieces) + self._own[row].index(piece) if shared is None else shared
+        )
 
+    def pieces(self, rows: Tensor, columns: Tensor) -> Tensor:
+        return self._pieces[rows[:, None], columns]
 
-def choices_for(
-    model: VRS, shortlist: Shortlist, own_pieces: Sequence[set[int]]
-) -> tuple[Choices, list[dict[int, int]]]:
-    """The rows' choices, and for each row the column of each piece that is not on the shortlist."""
-    extra = [sorted(pieces - shortlist.columns.keys()) for pieces in own_pieces]
-    pieces = pad(extra, PAD).to(model.device)
-    columns = [{piece: at for at, piece in enumerate(row, len(shortlist.columns))} for row in extra]
-    return Choices(pieces, model.t5.output[pieces].to(model.t5.compute_dtype)), columns
+    def log_probabilities(self, states: Tensor, rows: Tensor) -> Tensor:
+        """[N, T, D] gives [N, T, columns]. `rows` names each hypothesis's row."""
+        picks = self._picks[rows, None].expand(-1, states.shape[1], -1)
+        own = self._logits(states).gather(2, picks) + self._bars[rows, None]
+        logits = torch.cat([self._shortlist.logits(states), own], 2)
+        logits[..., len(self._shortlist.columns) : len(self._shortlist.pieces)] = HIDDEN
+        return logits.log_softmax(2)
 
 
 def search(
@@ -60,43 +71,37 @@ def search(
     beams: Sequence[Beam],
 ) -> list[list[Hypothesis]]:
     """Each row's finished hypotheses, best first. A row that found none gives an empty list."""
-    choices, columns = choices_for(model, shortlist, own_pieces)
-    running = list(range(len(beams)))
-    ids = torch.full((len(beams), 1), PAD, device=model.device)
-    state, width = None, 1
+    choices, past = Choices(model, shortlist, own_pieces), Past(model.t5.table_rows)
+    running = list(enumerate(beams))
+    rows = torch.arange(len(beams), device=model.device)
+    ids = torch.full_like(rows, PAD)
     while True:
-        states, state = model.decode(memory, ids, state)
-        scores = choices.log_probabilities(states.view(len(running), width, -1), shortlist)
+        states, memory = model.decode(memory, ids[:, None], past)
+        scores = choices.log_probabilities(states, rows)[:, 0]
+        considered = _best_columns(scores)
         wanted = [
-            [columns[row].get(piece) or shortlist.columns[piece] for piece in pieces]
-            for row in running
-            for pieces in _filled(beams[row].wanted(), width, ())
+            [choices.column(row, piece) for piece in pieces]
+            for row, beam in running
+            for pieces in beam.wanted()
         ]
-        considered = scores.topk(min(CANDIDATES, scores.shape[2]), 2).indices
         if any(wanted):
-            asked = pad(wanted).to(model.device).view(len(running), width, -1)
-            considered = torch.cat([considered, asked], 2)
-        all_pieces = torch.cat([shortlist.pieces.expand(len(running), -1), choices.pieces], 1)
-        pieces = all_pieces.gather(1, considered.flatten(1)).view_as(considered).tolist()
-        log_probabilities = scores.gather(2, considered).tolist()
+            considered = torch.cat([considered, pad(wanted).to(model.device)], 1)
+        pieces = choices.pieces(rows, considered).tolist()
+        log_probabilities = scores.gather(1, considered).tolist()
 
-        parents = [
-            beams[row].advance(pieces[at], log_probabilities[at]) for at, row in enumerate(running)
-        ]
-        going = [at for at, chosen in enumerate(parents) if chosen]
+        first, going, children = 0, [], []
+        for row, beam in running:
+            own = slice(first, first + len(beam.alive))
+            if parents := beam.advance(pieces[own], log_probabilities[own]):
+                going.append((row, beam))
+                family = zip(parents, beam.alive, strict=True)
+                children += [(first + parent, child.ids[-1]) for parent, child in family]
+            first = own.stop
         if not going:
             return [beam.results() for beam in beams]
-        if len(going) < len(running):
-            memory, choices = take_rows((memory, choices), torch.tensor(going, device=model.device))
-        next_width = max(map(len, parents))
-        order = [
-            at * width + parent for at in going for parent in _filled(parents[at], next_width, 0)
-        ]
-        if width > 1 or next_width > 1 or len(going) < len(running):
-            state = take_rows(state, torch.tensor(order, device=model.device))
-        running, width = [running[at] for at in going], next_width
-        last = [_filled([h.ids[-1] for h in beams[row].alive], width, PAD) for row in running]
-        ids = torch.tensor(last, device=model.device).view(-1, 1)
+        order, ids = pad(children).to(model.device).unbind(1)
+        past.branch(order)
+        running, memory, rows = going, memory.branch(order), rows[order]
 
 
 def score_texts(
@@ -107,18 +112,23 @@ def score_texts(
     texts: Sequence[Sequence[int]],
 ) -> list[float]:
     """The mean log-probability of a piece of each row's text, as the search would count it."""
-    choices, columns = choices_for(model, shortlist, own_pieces)
+    choices = Choices(model, shortlist, own_pieces)
     ids = pad([[PAD, *text[:-1]] for text in texts]).to(model.device)
-    targets = pad(
-        [
-            [own.get(piece) or shortlist.columns[piece] for piece in text]
-            for own, text in zip(columns, texts, strict=True)
-        ]
-    ).to(model.device)
-    scores = choices.log_probabilities(model.decode(memory, ids)[0], shortlist)
-    rows = scores.gather(2, targets[..., None]).squeeze(2).tolist()
-    return [sum(row[: len(text)]) / len(text) for row, text in zip(rows, texts, strict=True)]
+    targets = pad([[choices.column(row, at) for at in text] for row, text in enumerate(texts)])
+    rows = torch.arange(len(texts), device=model.device)
+    scores = choices.log_probabilities(model.decode(memory, ids)[0], rows)
+    steps = scores.gather(2, targets[..., None].to(model.device)).squeeze(2).tolist()
+    return [sum(row[: len(text)]) / len(text) for row, text in zip(steps, texts, strict=True)]
 
 
-def _filled(items: Sequence[Item], length: int, filler: Item) -> list[Item]:
-    return [*items, *[filler] * (length - len(items))]
+def _best_columns(scores: Tensor) -> Tensor:
+    """As `topk` gives them, but sooner: they lie in the blocks whose maxima are the largest."""
+    blocks = scores.unflatten(1, (_BLOCK, -1))
+    best = blocks.amax(1).topk(CANDIDATES, 1, sorted=False).indices
+    within = blocks.gather(2, best[:, None].expand(-1, _BLOCK, -1)).flatten(1)
+    found = within.topk(CANDIDATES, 1).indices
+    return found // CANDIDATES * blocks.shape[2] + best.gather(1, found % CANDIDATES)
+
+
+def _whole_blocks(columns: int) -> int:
+    return max(-(-columns // _BLOCK), 1) * _BLOCK

@@ -3,15 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from ctrlgen.model.int8 import FrozenInt8Linear, quantise
-from ctrlgen.model.t5 import T5
+from ctrlgen.model.int8 import FrozenInt8Linear, training_linear
+from ctrlgen.model.t5 import T5, swap
 
 _GAIN = 6.0
 
 
 def _row_scales(weight: Tensor) -> Tensor:
     """T5's matrices differ thirtyfold in size, so an adapter moves each row in proportion."""
-    return _GAIN * weight.detach().float().square().mean(1, keepdim=True).sqrt()
+    return _GAIN * weight.detach().float().norm(dim=1, keepdim=True) / weight.shape[1] ** 0.5
 
 
 class AdaptedLinear(nn.Module):
@@ -39,20 +39,16 @@ def add_adapters(backbone: T5, rank: int, int8: bool = False) -> None:
     The encoder's lowest layers get none, which spares the backward pass through them.
     """
     backbone.requires_grad_(False)
-    layers = [*backbone.encoder[len(backbone.encoder) * 3 // 8 :], *backbone.decoder]
-    for module in [module for layer in layers for module in layer.modules()]:
-        for name, child in module.named_children():
-            if isinstance(child, nn.Linear):
-                setattr(module, name, AdaptedLinear(child, rank, int8))
+    for layer in [*backbone.encoder[len(backbone.encoder) * 3 // 8 :], *backbone.decoder]:
+        swap(layer, nn.Linear, lambda frozen: AdaptedLinear(frozen, rank, int8))
     if int8:
-        quantise(backbone)
+        swap(backbone, nn.Linear, lambda frozen: training_linear(frozen.weight))
 
 
 def merge_adapters(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The state of the plain model that computes what the adapted one does."""
-    merged = dict(weights)
+    """Changes the dictionary into the state of the plain model that computes the same."""
     for layer in [name.removesuffix(".up") for name in weights if name.endswith(".up")]:
-        up, down = merged.pop(f"{layer}.up").float(), merged.pop(f"{layer}.down").float()
-        frozen = merged[f"{layer}.weight"]
-        merged[f"{layer}.weight"] = frozen.addmm(up * _row_scales(frozen), down)
-    return merged
+        up, down = weights.pop(f"{layer}.up").float(), weights.pop(f"{layer}.down").float()
+        frozen = weights[f"{layer}.weight"]
+        weights[f"{layer}.weight"] = frozen.addmm(up * _row_scales(frozen), down)
+    return weights

@@ -4,14 +4,14 @@ The mask alone is easily ignored, since the source already predicts most of the 
 a function of the selection and the text so far, so the model is still p(text | source, selection).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ctrlgen.model.inputs import Plan
-from ctrlgen.model.t5 import T5Shape
+from ctrlgen.model.t5 import Linear, T5Shape
 
 ENTRY_POINTS = 3  # the decoder's first layer, its middle one and its output
 _MOST_PENDING = 4
@@ -20,15 +20,13 @@ _MOST_ROOM = (64, 14)  # more characters or words than this count as no limit
 
 @dataclass(frozen=True)
 class Progress:
-    """After each piece of each hypothesis. Rows are hypotheses, grouped by source."""
+    """Each hypothesis's K selected words, and where it stands after each of its last pieces."""
 
-    pending: Tensor  # [N, T, W]
+    words: Tensor  # [N, K, hidden]
+    membership: Tensor  # [N, K, S + 1]: each word's slots in the memory
+    cues: Tensor  # [N, K, C]
+    pending: Tensor  # [N, T, K]
     room: Tensor  # [N, T, 2]
-
-    @classmethod
-    def start(cls, plan: Plan) -> "Progress":
-        # The first piece brings a space that the text does not show.
-        return cls(plan.selected[:, None], plan.room[:, None] + plan.room.new_tensor([1, 0]))
 
 
 class Checklist(nn.Module):
@@ -41,24 +39,34 @@ class Checklist(nn.Module):
         self.count = nn.Linear(_MOST_PENDING, hidden)
         self.characters = nn.Linear(_MOST_ROOM[0], hidden, bias=False)
         self.words = nn.Linear(_MOST_ROOM[1], hidden, bias=False)
-        self.hints = nn.Linear(hidden, ENTRY_POINTS * shape.d_model, bias=False)
+        self.hints = Linear(hidden, ENTRY_POINTS * shape.d_model)
         self.attention = nn.Parameter(torch.zeros(shape.num_decoder_layers, shape.num_heads, 1, 1))
         nn.init.zeros_(self.hints.weight)
 
-    def advance(self, before: Progress, ids: Tensor, cues: Tensor) -> Progress:
-        hypotheses, length = ids.shape
-        written = ids.reshape(len(cues), -1, 1, 1) == cues[:, None]
-        said = written.any(3).view(hypotheses, length, -1).cumsum(1) > 0
-        room = before.room[:, -1:] - self.piece_sizes[ids].cumsum(1)
-        return Progress(before.pending[:, -1:] * ~said, room)
-
-    def forward(self, progress: Progress, words: Tensor) -> tuple[Tensor, ...]:
-        """One [N, T, D] hint for each entry point. `words` comes from `self.word`."""
-        pending = progress.pending
-        count = pending.sum(2, keepdim=True)
-        pooled = (pending.reshape(len(words), -1, words.shape[1]) @ words).view(
-            *pending.shape[:2], -1
+    def start(self, plan: Plan, words: Tensor, membership: Tensor) -> Progress:
+        """`words` holds the states of all the source's words, and `membership` their slots."""
+        most = max(int((plan.selected > 0).sum(1).max()), 1)
+        order = plan.selected.argsort(dim=1, descending=True, stable=True)[:, :most]
+        chosen = torch.arange(len(order), device=order.device)[:, None], order
+        # The first piece brings a space that the text does not show.
+        room = plan.room + plan.room.new_tensor([1, 0])
+        return Progress(
+            self.word(words[chosen]),
+            membership[chosen],
+            plan.cues[chosen],
+            plan.selected[chosen][:, None],
+            room[:, None],
         )
+
+    def advance(self, before: Progress, ids: Tensor) -> Progress:
+        said = (ids[..., None, None] == before.cues[:, None]).any(3).cumsum(1) > 0
+        room = before.room[:, -1:] - self.piece_sizes[ids].cumsum(1)
+        return replace(before, pending=before.pending[:, -1:] * ~said, room=room)
+
+    def forward(self, progress: Progress) -> tuple[Tensor, ...]:
+        """One [N, T, D] hint for each entry point."""
+        count = progress.pending.sum(2, keepdim=True)
+        pooled = progress.pending @ progress.words
         characters_left, words_left = progress.room.split(1, 2)
         hidden = (
             pooled / count.clamp(min=1).sqrt()
@@ -66,11 +74,12 @@ class Checklist(nn.Module):
             + self.characters(1 - _thermometer(characters_left, _MOST_ROOM[0]))
             + self.words(1 - _thermometer(words_left, _MOST_ROOM[1]))
         )
-        return (self.hints(F.gelu(hidden)) / 8).chunk(ENTRY_POINTS, 2)
+        return self.hints(F.gelu(hidden) / 8).chunk(ENTRY_POINTS, 2)
 
-    def attention_bonus(self, layer: int) -> Tensor:
-        """[H, 1, 1]: what each head adds to an unsaid word's score. Scaled to learn quickly."""
-        return 16 * self.attention[layer]
+    def attention_bias(self, progress: Progress, visibility: Tensor) -> Tensor:
+        """[layers, N, H, T, S + 1]: each head adds its own bonus to an unsaid word's score."""
+        pending = (progress.pending @ progress.membership)[:, None]
+        return visibility.addcmul(pending, 16 * self.attention[:, None])  # 16, to learn quickly
 
 
 def _thermometer(values: Tensor, size: int) -> Tensor:

@@ -2,8 +2,11 @@
 
 import ctypes
 import platform
+from functools import cache
 
+import numba
 import torch
+from numba.core.codegen import get_host_cpu_features
 
 from ctrlgen.errors import InputError
 
@@ -19,7 +22,7 @@ def choose_device(name: str | None) -> torch.device:
         raise InputError("bad_device", f"Device {name!r} is not available. Try cpu.") from error
 
 
-def training_dtype(device: torch.device) -> torch.dtype:
+def fast_dtype(device: torch.device) -> torch.dtype:
     """bf16 where the hardware has it. T5 overflows in fp16."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -28,9 +31,19 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+@cache
+def has_vnni() -> bool:
+    """As the kernels' compiler sees it, so that NUMBA_CPU_FEATURES is honoured."""
+    features = numba.config.CPU_FEATURES
+    return "+avx512vnni" in (get_host_cpu_features() if features is None else features)
+
+
+def has_amx() -> bool:
+    return torch.cpu._is_amx_tile_supported()
+
+
 def has_fast_int8(device: torch.device) -> bool:
-    """Without VNNI, 8-bit products are slower than floats and may overflow."""
-    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+    return device.type == "cpu" and torch.cpu._is_avx2_supported()
 
 
 def reuse_freed_memory() -> None:
@@ -39,3 +52,8 @@ def reuse_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def release_freed_memory() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

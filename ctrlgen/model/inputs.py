@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +16,8 @@ Nested = TypeVar("Nested")
 
 def pad(rows: Sequence[Sequence[float]], fill: float = 0, width: int = 1) -> Tensor:
     width = max(width, *map(len, rows))
-    return torch.tensor([[*row, *[fill] * (width - len(row))] for row in rows])
+    padded = torch.from_numpy(np.array([[*row, *[fill] * (width - len(row))] for row in rows]))
+    return padded.float() if padded.is_floating_point() else padded
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,13 @@ class Pieces:
 
     @classmethod
     def of(
-        cls, ids: Sequence[Sequence[int]], word_of_piece: Sequence[Sequence[int]], words: int
+        cls,
+        ids: Sequence[Sequence[int]],
+        word_of_piece: Sequence[Sequence[int]],
+        words: int,
+        multiple: int,
     ) -> "Pieces":
-        # Few distinct widths let the matrix library reuse its kernels.
-        width = -(-max(map(len, ids)) // 4) * 4
+        width = -(-max(map(len, ids)) // multiple) * multiple
         owners = pad(word_of_piece, FRAME, width)
         membership = owners[:, None] == torch.arange(words)[:, None]
         return cls(pad(ids, PAD, width), membership.float(), owners == LABEL)
@@ -62,8 +67,12 @@ class Plan:
 
 
 def pad_cues(cues: Sequence[Sequence[Sequence[int]]], words: int) -> Tensor:
-    flat = [word for row in cues for word in [*row, *[()] * (words - len(row))]]
-    return pad(flat, -1).view(len(cues), words, -1)
+    given = [(row, at, cue) for row, some in enumerate(cues) for at, cue in enumerate(some) if cue]
+    longest = max((len(cue) for *_, cue in given), default=1)
+    padded = np.full((len(cues), words, longest), -1)
+    for row, at, cue in given:
+        padded[row, at, : len(cue)] = cue
+    return torch.from_numpy(padded)
 
 
 def map_tensors(value: Nested, change: Callable[[Tensor], Tensor]) -> Nested:

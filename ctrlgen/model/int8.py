@@ -1,34 +1,66 @@
-"""Linear layers in 8-bit integers, for a processor with VNNI.
+"""Linear layers in 8-bit integers, for an x86 processor.
 
 Each row of the input has a scale of its own, so a row's result does not depend on its batch.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-_ZERO = 128  # the kernel takes unsigned input
+from ctrlgen.model import vnni
+from ctrlgen.model.hardware import has_amx, has_vnni
+from ctrlgen.model.kernels import Array, round_rows
 
 
-class Int8Linear(nn.Module):
+class VnniLinear:
     def __init__(self, weight: Tensor) -> None:
-        super().__init__()
-        self._scales = weight.abs().amax(1).clamp(min=1e-12) / 127
-        rounded = (weight / self._scales[:, None]).round_().to(torch.int8)
+        rounded, scales = round_rows(_rows(weight), 127, 0)
+        starts = -vnni.ZERO * rounded.sum(1, dtype=np.int32)
+        self._parts = (
+            torch.tensor(vnni.pack(rounded)).numpy(),  # torch aligns what it allocates
+            starts.reshape(-1, vnni.COLUMNS),
+            scales.reshape(-1, vnni.COLUMNS),
+        )
+
+    def __call__(self, states: Tensor) -> Tensor:
+        return torch.from_numpy(vnni.multiply(states.numpy(), *self._parts))
+
+
+class OneDnnLinear:
+    def __init__(self, weight: Tensor) -> None:
+        # Without VNNI, two products are added in 16 bits, which 8-bit weights would overflow.
+        largest = 127 if has_vnni() else 64
+        rounded, self._scales = map(torch.from_numpy, round_rows(_rows(weight), largest, 0))
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
-    def forward(self, states: Tensor) -> Tensor:
-        rows = states.reshape(-1, states.shape[-1])
-        largest = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
-        scales = largest.clamp_(min=1e-30).div_(127)
-        rounded = (rows * scales.reciprocal()).add_(_ZERO + 0.5).to(torch.uint8)
+    def __call__(self, states: Tensor) -> Tensor:
+        rounded, scales = round_rows(_rows(states), 127, vnni.ZERO)
         output = torch.ops.onednn.qlinear_pointwise.default(
-            rounded, 1.0, _ZERO, self._packed, self._scales, self._zeros,
+            torch.from_numpy(rounded.view(np.uint8)), 1.0, vnni.ZERO,
+            self._packed, self._scales, self._zeros,
             None, 1.0, 0, torch.float32, "none", [], "",
         )  # fmt: skip
-        return output.mul_(scales).view(*states.shape[:-1], -1)
+        return output.mul_(torch.from_numpy(scales)[:, None]).view(*states.shape[:-1], -1)
+
+
+def rounded_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """For inference. oneDNN has the matrix units of AMX, and kernels for older processors."""
+    fits = not len(weight) % vnni.COLUMNS and not weight.shape[1] % 4
+    return VnniLinear(weight) if fits and has_vnni() and not has_amx() else OneDnnLinear(weight)
+
+
+def training_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """Only oneDNN spreads one product over several threads."""
+    if torch.get_num_threads() > 1:
+        return OneDnnLinear(weight)
+    product = rounded_linear(weight)
+    return lambda states: product(states.detach().contiguous()[None])[0].view(
+        *states.shape[:-1], -1
+    )
 
 
 class FrozenInt8Linear(nn.Module):
@@ -36,7 +68,7 @@ class FrozenInt8Linear(nn.Module):
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
-        self.forwards, self.backwards = Int8Linear(weight), Int8Linear(weight.T.contiguous())
+        self.forwards, self.backwards = training_linear(weight), training_linear(weight.T)
 
     def forward(self, states: Tensor) -> Tensor:
         return _Product.apply(states, self)
@@ -53,8 +85,5 @@ class _Product(torch.autograd.Function):
         return context.layer.backwards(*gradients), None
 
 
-def quantise(module: nn.Module) -> None:
-    for parent in list(module.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear):
-                setattr(parent, name, Int8Linear(child.weight))
+def _rows(states: Tensor) -> Array:
+    return np.ascontiguousarray(states.numpy(force=True)).reshape(-1, states.shape[-1])

@@ -4,14 +4,20 @@ Shapes: B sources, S source pieces, N hypotheses, T text pieces, H heads, D the 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ctrlgen.model.cache import Past
+
 HIDDEN = -1e9  # added to the attention score of what must not be seen
-KeysValues = tuple[Tensor, Tensor]
+Projection = Callable[[Tensor], Tensor]
+Part = TypeVar("Part", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -51,65 +57,74 @@ class Norm(nn.Module):
         return F.rms_norm(states, self.weight.shape, self.weight.to(states.dtype), self.epsilon)
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-    """[B, H, T, d] over [B, H, S, d] gives [B, T, H * d]. T5 does not scale the scores."""
-    # On a CPU this trains six times as fast in bf16 as scaled_dot_product_attention does.
-    mixed = (queries @ keys.mT + bias).softmax(3) @ values
-    return mixed.transpose(1, 2).flatten(2)
+class Attend(nn.Module):
+    """T5 does not scale the scores."""
+
+    def __init__(self, shape: T5Shape) -> None:
+        super().__init__()
+        self.heads, self.width = shape.num_heads, shape.num_heads * shape.d_kv
+
+    def forward(
+        self, queries: Tensor, table: Tensor, places: Tensor | None, bias: Tensor
+    ) -> Tensor:
+        """Gives [N, T, H * d]. A row of `queries` begins with its query, and one of `table` ends
+        with a key and a value. The table is [N, L, ...], or shared, with `places` naming each
+        hypothesis's L rows of it.
+        """
+        seen = table if places is None else table[places]
+        keys, values = self._by_head(seen[..., -2 * self.width :])
+        (queries,) = self._by_head(queries[..., : self.width])
+        # On a CPU this trains six times as fast in bf16 as scaled_dot_product_attention does.
+        mixed = (queries @ keys.mT + bias).softmax(3) @ values
+        return mixed.transpose(1, 2).flatten(2)
+
+    def _by_head(self, states: Tensor) -> list[Tensor]:
+        parts = states.unflatten(2, (-1, self.heads, self.width // self.heads)).unbind(2)
+        return [part.transpose(1, 2) for part in parts]
 
 
-def split_heads(states: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-    """[B, T, parts * H * d] gives `parts` tensors of [B, H, T, d]."""
-    return tuple(part.transpose(1, 2) for part in states.unflatten(2, (parts, heads, -1)).unbind(2))
+class Gate(nn.Module):
+    def forward(self, gates_and_values: Tensor) -> Tensor:
+        gates, values = gates_and_values.chunk(2, -1)
+        return F.gelu(gates, approximate="tanh") * values
 
 
 class SelfAttention(nn.Module):
     def __init__(self, shape: T5Shape) -> None:
         super().__init__()
-        self.heads = shape.num_heads
-        self.norm = Norm(shape)
-        self.qkv = Linear(shape.d_model, 3 * self.heads * shape.d_kv)
-        self.out = Linear(self.heads * shape.d_kv, shape.d_model)
+        self.norm, self.attend = Norm(shape), Attend(shape)
+        self.qkv = Linear(shape.d_model, 3 * self.attend.width)
+        self.out = Linear(self.attend.width, shape.d_model)
 
-    def forward(
-        self, states: Tensor, bias: Tensor, past: KeysValues | None = None
-    ) -> tuple[Tensor, KeysValues]:
-        queries, keys, values = split_heads(self.qkv(self.norm(states)), 3, self.heads)
-        if past is not None:
-            keys, values = torch.cat([past[0], keys], 2), torch.cat([past[1], values], 2)
-        return states + self.out(attend(queries, keys, values, bias)), (keys, values)
+    def forward(self, states: Tensor, bias: Tensor, past: Past | None = None) -> Tensor:
+        qkv = self.qkv(self.norm(states))
+        seen = past.add(self, qkv[..., self.attend.width :]) if past else (qkv, None)
+        return self.out(self.attend(qkv, *seen, bias)).add_(states)
 
 
 class CrossAttention(nn.Module):
     def __init__(self, shape: T5Shape) -> None:
         super().__init__()
-        self.heads = shape.num_heads
-        self.norm = Norm(shape)
-        self.query = Linear(shape.d_model, self.heads * shape.d_kv)
-        self.key_value = Linear(shape.d_model, 2 * self.heads * shape.d_kv)
-        self.out = Linear(self.heads * shape.d_kv, shape.d_model)
+        self.norm, self.attend = Norm(shape), Attend(shape)
+        self.query = Linear(shape.d_model, self.attend.width)
+        self.key_value = Linear(shape.d_model, 2 * self.attend.width)
+        self.out = Linear(self.attend.width, shape.d_model)
 
-    def remember(self, memory: Tensor) -> KeysValues:
-        keys, values = split_heads(self.key_value(memory), 2, self.heads)
-        return keys, values
-
-    def forward(self, states: Tensor, memory: KeysValues, bias: Tensor) -> Tensor:
-        # A source's hypotheses are read as one run of queries, so they share its keys.
-        by_source = self.norm(states).reshape(len(memory[0]), -1, states.shape[-1])
-        (queries,) = split_heads(self.query(by_source), 1, self.heads)
-        return states + self.out(attend(queries, *memory, bias)).view_as(states)
+    def forward(self, states: Tensor, table: Tensor, places: Tensor | None, bias: Tensor) -> Tensor:
+        return self.out(self.attend(self.query(self.norm(states)), table, places, bias)).add_(
+            states
+        )
 
 
 class FeedForward(nn.Module):
     def __init__(self, shape: T5Shape) -> None:
         super().__init__()
-        self.norm = Norm(shape)
+        self.norm, self.gate = Norm(shape), Gate()
         self.gate_up = Linear(shape.d_model, 2 * shape.d_ff)
         self.down = Linear(shape.d_ff, shape.d_model)
 
     def forward(self, states: Tensor) -> Tensor:
-        gate, up = self.gate_up(self.norm(states)).chunk(2, -1)
-        return states + self.down(F.gelu(gate, approximate="tanh") * up)
+        return self.down(self.gate(self.gate_up(self.norm(states)))).add_(states)
 
 
 class EncoderLayer(nn.Module):
@@ -119,7 +134,7 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(shape)
 
     def forward(self, states: Tensor, bias: Tensor) -> Tensor:
-        return self.feed_forward(self.attention(states, bias)[0])
+        return self.feed_forward(self.attention(states, bias))
 
 
 class DecoderLayer(nn.Module):
@@ -133,12 +148,13 @@ class DecoderLayer(nn.Module):
         self,
         states: Tensor,
         bias: Tensor,
-        past: KeysValues | None,
-        memory: KeysValues,
+        past: Past | None,
+        memory: Tensor,
+        places: Tensor | None,
         memory_bias: Tensor,
-    ) -> tuple[Tensor, KeysValues]:
-        states, present = self.attention(states, bias, past)
-        return self.feed_forward(self.cross(states, memory, memory_bias)), present
+    ) -> Tensor:
+        states = self.attention(states, bias, past)
+        return self.feed_forward(self.cross(states, memory, places, memory_bias))
 
 
 class PositionBias(nn.Module):
@@ -152,18 +168,25 @@ class PositionBias(nn.Module):
 
     def forward(self, start: int, end: int) -> Tensor:
         """[1, H, end - start, end]: queries at start..end over keys at 0..end."""
-        positions = torch.arange(end, device=self.weight.device)
-        ahead = positions - positions[start:, None]
-        buckets = len(self.weight) // (1 if self.causal else 2)
-        distance, exact = ahead.abs(), buckets // 2
-        far = (distance.clamp(min=1) / exact).log() / math.log(self.max_distance / exact)
-        far = (exact + (far * (buckets - exact)).long()).clamp(max=buckets - 1)
-        bucket = torch.where(distance < exact, distance, far)
-        if self.causal:
-            bias = self.weight[bucket].masked_fill(ahead[..., None] > 0, HIDDEN)
-        else:
-            bias = self.weight[bucket + buckets * (ahead > 0)]
-        return bias.permute(2, 0, 1)[None].contiguous()
+        key = len(self.weight), self.max_distance, self.causal
+        buckets = _buckets(1 << (end - 1).bit_length(), *key, self.weight.device)[start:end, :end]
+        return F.pad(self.weight.T, (0, 1), value=HIDDEN)[None, :, buckets]
+
+
+@lru_cache(maxsize=16)
+@torch.inference_mode(False)  # training may use it later
+def _buckets(
+    size: int, count: int, max_distance: int, causal: bool, device: torch.device
+) -> Tensor:
+    """[size, size]: the bucket of each key for each query, or `count` if it is hidden."""
+    positions = torch.arange(size, device=device)
+    ahead = positions - positions[:, None]
+    each_way = count // (1 if causal else 2)
+    distance, exact = ahead.abs(), each_way // 2
+    far = (distance.clamp(min=1) / exact).log() / math.log(max_distance / exact)
+    far = (exact + (far * (each_way - exact)).long()).clamp(max=each_way - 1)
+    bucket = torch.where(distance < exact, distance, far)
+    return bucket.masked_fill(ahead > 0, count) if causal else bucket + each_way * (ahead > 0)
 
 
 class T5(nn.Module):
@@ -173,6 +196,9 @@ class T5(nn.Module):
         super().__init__()
         self.shape = shape
         self.compute_dtype = torch.float32
+        # How a search stores keys and values: [N, T, 2 * H * d] gives N * T rows.
+        self.table_rows: Projection = partial(torch.flatten, end_dim=1)
+        self.make_projection: Callable[[Tensor], Projection] = _plain_projection
         self.embedding = nn.Parameter(torch.empty(shape.vocab_size, shape.d_model))
         self.output = nn.Parameter(torch.empty(shape.vocab_size, shape.d_model))
         self.encoder_positions = PositionBias(shape, causal=False)
@@ -185,6 +211,14 @@ class T5(nn.Module):
     def embed(self, ids: Tensor) -> Tensor:
         return F.embedding(ids, self.embedding).to(self.compute_dtype)
 
+    def output_for(self, pieces: Tensor) -> Projection:
+        """Gives the logits of these pieces alone."""
+        return self.make_projection(self.output.index_select(0, pieces).to(self.compute_dtype))
+
+
+def _plain_projection(weight: Tensor) -> Projection:
+    return partial(F.linear, weight=weight)
+
 
 def random_weights(shape: T5Shape) -> dict[str, Tensor]:
     """For training from scratch. Queries start small, since T5 does not scale attention scores."""
@@ -195,3 +229,13 @@ def random_weights(shape: T5Shape) -> dict[str, Tensor]:
         if name.endswith(("qkv.weight", "query.weight")):
             weight[: shape.num_heads * shape.d_kv] /= shape.d_kv**0.5
     return weights
+
+
+def swap(model: nn.Module, kind: type[Part], make: Callable[[Part], object]) -> None:
+    """Replace each part of that kind. A plain function is quicker to call than a module."""
+    for name in [name for name, _ in model.named_children()]:
+        if isinstance(child := getattr(model, name), kind):
+            delattr(model, name)
+            setattr(model, name, make(child))
+        else:
+            swap(child, kind, make)

@@ -1,6 +1,6 @@
 """Select and Attend (Shen et al. 2019) on a T5 backbone: p(text | source, selection)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import torch
@@ -8,10 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ctrlgen.ids import PAD
-from ctrlgen.model.checklist import Checklist, Progress
+from ctrlgen.model.cache import Past
+from ctrlgen.model.checklist import Checklist
 from ctrlgen.model.inputs import Pieces, Plan
+from ctrlgen.model.memory import Memory
 from ctrlgen.model.selector import Posterior, Prior, WordStates
-from ctrlgen.model.t5 import HIDDEN, T5, DecoderLayer, KeysValues, T5Shape
+from ctrlgen.model.t5 import HIDDEN, T5, DecoderLayer, T5Shape
 
 MARKED_LAYERS = 2  # the encoder's last layers, which see the selection
 
@@ -22,23 +24,6 @@ class Encoding:
 
     pieces: Pieces
     states: Tensor  # [B, S, D]
-
-
-@dataclass(frozen=True)
-class Memory:
-    """A source under one plan, as the decoder reads it."""
-
-    pieces: Pieces
-    plan: Plan
-    keys_values: list[KeysValues]  # for each layer: [B, H, S + 1, d]
-    visibility: Tensor  # [B, 1, 1, S + 1], added to attention scores
-    words: Tensor  # [B, W, hidden], for the checklist
-
-
-@dataclass(frozen=True)
-class DecoderState:
-    progress: Progress
-    past: list[KeysValues]  # for each layer: [N, H, T, d]
 
 
 class VRS(nn.Module):
@@ -58,10 +43,7 @@ class VRS(nn.Module):
 
     def encode(self, pieces: Pieces) -> Encoding:
         states = self.t5.embed(pieces.ids)
-        bias = self._encoder_bias(pieces)
-        for layer in self.t5.encoder[:-MARKED_LAYERS]:
-            states = layer(states, bias)
-        return Encoding(pieces, states)
+        return Encoding(pieces, self._through(self.t5.encoder[:-MARKED_LAYERS], states, pieces))
 
     def word_states(self, encoding: Encoding) -> WordStates:
         pieces = encoding.pieces
@@ -77,15 +59,14 @@ class VRS(nn.Module):
         pieces, is_word = encoding.pieces, encoding.pieces.is_word
         marked = pieces.to_pieces(torch.stack([plan.selected, plan.unselected], 1))
         states = _nudge(encoding.states, marked.mT @ self.marks)
-        bias = self._encoder_bias(pieces)
-        for layer in self.t5.encoder[-MARKED_LAYERS:]:
-            states = layer(states, bias)
-        states = self.t5.encoder_norm(states)
+        states = self.t5.encoder_norm(
+            self._through(self.t5.encoder[-MARKED_LAYERS:], states, pieces)
+        )
 
         words = _standardise(pieces.word_means(states))
         mean_selected = plan.selected[:, None] @ words / is_word.sum(1).clamp(min=1)[:, None, None]
         slot = (self.summary(mean_selected) / 8).to(states.dtype)
-        slots = torch.cat([states, slot], 1)
+        slots = torch.cat([slot, states], 1)
 
         # The prompt and end mark have read the whole source, so a full selection hides them too.
         # A field's name is never hidden: without it a value has no meaning.
@@ -93,52 +74,46 @@ class VRS(nn.Module):
         is_frame = ~pieces.membership.any(1) & ~pieces.is_label
         hidden = torch.where(is_frame, fully_decided | (pieces.ids == PAD), marked[:, 1])
         has_plan = (plan.selected + plan.unselected).any(1, keepdim=True)
-        visible = torch.cat([1 - hidden, has_plan.float()], 1)
+        visible = torch.cat([has_plan.float(), 1 - hidden], 1)
         return Memory(
-            pieces,
-            plan,
-            [cast(DecoderLayer, layer).cross.remember(slots) for layer in self.t5.decoder],
+            [cast(DecoderLayer, layer).cross.key_value(slots) for layer in self.t5.decoder],
             visible.log().clamp(min=HIDDEN)[:, None, None],
-            self.checklist.word(words),
+            self.checklist.start(plan, words, F.pad(pieces.membership, (1, 0))),
         )
 
     def decode(
-        self, memory: Memory, ids: Tensor, state: DecoderState | None = None
-    ) -> tuple[Tensor, DecoderState]:
-        """Read `ids`, [N, T], after `state`. Gives the states that predict each next piece."""
-        before = state.progress if state else Progress.start(memory.plan)
-        progress = self.checklist.advance(before, ids, memory.plan.cues)
-        first_hint, middle_hint, last_hint = self.checklist(progress, memory.words)
-        pending = progress.pending.reshape(len(memory.words), -1, progress.pending.shape[2])
-        pending = F.pad(memory.pieces.to_pieces(pending), (0, 1))[:, None]
+        self, memory: Memory, ids: Tensor, past: Past | None = None
+    ) -> tuple[Tensor, Memory]:
+        """Read `ids`, [N, T], after `past`, which grows. Gives the states that predict each next
+        piece, and the memory with its checklist brought up to date.
+        """
+        progress = self.checklist.advance(memory.progress, ids)
+        first_hint, middle_hint, last_hint = self.checklist(progress)
+        dtype = self.t5.compute_dtype
+        memory_biases = self.checklist.attention_bias(progress, memory.visibility).to(dtype)
 
-        start = state.past[0][0].shape[2] if state else 0
-        bias = self.t5.decoder_positions(start, start + ids.shape[1]).to(self.t5.compute_dtype)
+        start = past.lengthen(ids) if past else 0
+        bias = self.t5.decoder_positions(start, start + ids.shape[1]).to(dtype)
         states = _nudge(self.t5.embed(ids), first_hint)
-        past = []
-        for index, layer in enumerate(self.t5.decoder):
-            if index == len(self.t5.decoder) // 2:
+        layers = list(zip(self.t5.decoder, memory.tables, memory_biases, strict=True))
+        for index, (layer, table, memory_bias) in enumerate(layers):
+            if index == len(layers) // 2:
                 states = _nudge(states, middle_hint)
-            memory_bias = memory.visibility + pending * self.checklist.attention_bonus(index)
-            states, present = layer(
-                states,
-                bias,
-                state.past[index] if state else None,
-                memory.keys_values[index],
-                memory_bias.to(states.dtype),
-            )
-            past.append(present)
-        return _nudge(self.t5.decoder_norm(states), last_hint), DecoderState(progress, past)
+            states = layer(states, bias, past, table, memory.places, memory_bias)
+        return _nudge(self.t5.decoder_norm(states), last_hint), replace(memory, progress=progress)
 
-    def _encoder_bias(self, pieces: Pieces) -> Tensor:
-        bias = self.t5.encoder_positions(0, pieces.ids.shape[1]).to(self.t5.compute_dtype)
-        return bias.masked_fill((pieces.ids == PAD)[:, None, None], HIDDEN)
+    def _through(self, layers: nn.ModuleList, states: Tensor, pieces: Pieces) -> Tensor:
+        positions = self.t5.encoder_positions(0, states.shape[1]).to(states.dtype)
+        bias = positions.masked_fill((pieces.ids == PAD)[:, None, None], HIDDEN)
+        for layer in layers:
+            states = layer(states, bias)
+        return states
 
 
 def _nudge(states: Tensor, direction: Tensor) -> Tensor:
     """Add in proportion to the states' size, which in T5 grows a thousandfold with depth."""
-    size = states.detach().float().square().mean(2, keepdim=True).sqrt()
-    return states + (size * direction).to(states.dtype)
+    length = torch.linalg.vector_norm(states.detach(), dim=2, keepdim=True, dtype=torch.float32)
+    return states.addcmul(length, direction, value=states.shape[2] ** -0.5).to(states.dtype)
 
 
 def _standardise(states: Tensor) -> Tensor:

@@ -11,15 +11,19 @@ from ctrlgen.sources.quantities import CARDINALS
 _STEM_LETTERS = 4
 
 
+_lemmas_by_class = lru_cache(maxsize=1 << 12)(lemminflect.getAllLemmas)
+_forms_by_tag = lru_cache(maxsize=1 << 14)(lemminflect.getAllInflections)
+
+
 @lru_cache(maxsize=1 << 16)
 def in_dictionary(key: str) -> bool:
-    return key in STOP_WORDS or bool(lemminflect.getAllLemmas(key))
+    return key in STOP_WORDS or bool(_lemmas_by_class(key))
 
 
 @lru_cache(maxsize=1 << 16)
 def lemmas(key: str) -> frozenset[str]:
     """Every lemma that the word may have: `striking` is an adjective or a form of `strike`."""
-    found = {lemma for group in lemminflect.getAllLemmas(key).values() for lemma in group}
+    found = {lemma for group in _lemmas_by_class(key).values() for lemma in group}
     if not found and key.isalpha() and len(key) > _STEM_LETTERS and key[-1] == "s" != key[-2]:
         found = {key[:-1]}
     return frozenset(found | {key})
@@ -37,17 +41,17 @@ def inflections(key: str, degrees: bool = True) -> frozenset[str]:
     forms = set() if in_dictionary(key) else set(lemmas(key))
     if not in_dictionary(key) and key.isalpha() and len(key) >= _STEM_LETTERS:
         forms.update(*lemminflect.getAllInflectionsOOV(min(forms, key=len), "NOUN").values())
-    for part_of_speech, group in lemminflect.getAllLemmas(key).items():
+    for part_of_speech, group in _lemmas_by_class(key).items():
         for lemma in group if degrees or part_of_speech in ("NOUN", "VERB") else ():
             wanted = None if degrees else part_of_speech
-            forms.update([lemma], *lemminflect.getAllInflections(lemma, wanted).values())
+            forms.update([lemma], *_forms_by_tag(lemma, wanted).values())
     return frozenset(form for form in forms if form.isalpha()) | {key}
 
 
 @lru_cache(maxsize=1 << 16)
 def is_inflected_verb(key: str) -> bool:
     """Whether the word can be a past form or a participle, as `stole` and `building` can."""
-    verbs = lemminflect.getAllLemmas(key).get("VERB", ())
+    verbs = _lemmas_by_class(key).get("VERB", ())
     return any(verb != key for verb in verbs) and not key.endswith("s")
 
 

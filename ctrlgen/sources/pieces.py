@@ -18,7 +18,7 @@ _LONGEST_WORD = 40
 _UNKNOWN = "\ue000"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Passage:
     """Words as the model reads them."""
 
@@ -34,6 +34,7 @@ class Vocabulary:
     def __init__(self, model: bytes, prompt: str, language: str) -> None:
         self._pieces = SentencePieceProcessor(model_proto=model)
         self._prompt: list[int] = self._pieces.encode(prompt)
+        self._unknown_pieces = len(self._pieces.encode(_UNKNOWN))
         self.language = language
         self.surfaces = [self._surface(piece) for piece in range(len(self._pieces))]
         self.encode = lru_cache(maxsize=1 << 17)(self._encode)
@@ -120,7 +121,7 @@ class Vocabulary:
         if text.startswith(" "):
             return tuple(self._pieces.encode(text))
         # SentencePiece puts a space before its input, so let an unknown character take it.
-        return tuple(self._pieces.encode(_UNKNOWN + text)[len(self._pieces.encode(_UNKNOWN)) :])
+        return tuple(self._pieces.encode(_UNKNOWN + text)[self._unknown_pieces :])
 
     def _variants(self, spelling: str) -> tuple[tuple[int, ...], ...]:
         """The word's pieces in each inflection and case that a text may give it."""

@@ -80,7 +80,8 @@ def choose_shortlist(examples: Sequence[Example], vocabulary: Vocabulary, size: 
 
 def collate(examples: Sequence[Example], vocabulary: Vocabulary, shortlist: Tensor) -> Batch:
     sources, texts = [e.source for e in examples], [e.text for e in examples]
-    source, text = pieces_of(sources), pieces_of(texts)
+    # Few distinct widths let the matrix library reuse its kernels.
+    source, text = pieces_of(sources, 4), pieces_of(texts, 4)
     kinship = stack_matrices([example.kinship for example in examples])
     links = torch.zeros_like(kinship)
     linked = [(row, *link) for row, example in enumerate(examples) for link in example.links]

@@ -1,15 +1,12 @@
 """A user's JSONL, JSON or CSV file as sources with their texts."""
 
-import csv
-import io
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ctrlgen.columns import Columns, find_column
 from ctrlgen.errors import InputError
-from ctrlgen.files import read_text, source_from
+from ctrlgen.files import source_from
+from ctrlgen.records import read_records
 from ctrlgen.request import Source, make_request
 
 LONGEST_TEXT = 250  # words
@@ -22,62 +19,20 @@ def read_rows(path: Path, columns: Columns) -> list[Row]:
     if not path.exists():
         raise InputError("bad_data", f"{path} does not exist. Check data.train and data.folder.")
     rows: list[Row] = []
-    for place, record in _records(path):
+    for line, record, _ in read_records(path, [*columns.names(), *_TEXT_COLUMNS]):
         try:
-            if not isinstance(record, dict):
-                raise InputError("bad_data", 'Write it as {"source": ..., "text": "..."}.')
+            if isinstance(record, InputError):
+                raise record
             columns = columns if rows else _settled(columns, record)
             found = _rows_of(record, columns)
             if rows and isinstance(found[0][0], str) != isinstance(rows[0][0], str):
                 raise InputError("bad_data", "Sources must be all texts or all tables.")
             rows += found
         except InputError as error:
-            raise InputError("bad_data", f"{path}, {place}: {error}") from error
+            raise InputError("bad_data", f"{path}, line {line}: {error}") from error
     if not any(text for _, text in rows):
         raise InputError("bad_data", f"{path} holds no row with a text.")
     return rows
-
-
-def _records(path: Path) -> Iterator[tuple[str, Any]]:
-    text, number = read_text(path), 1
-    try:
-        if {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}:
-            yield from _spreadsheet(text, path)
-        elif text.lstrip().startswith("["):
-            yield from ((f"item {at}", record) for at, record in enumerate(json.loads(text), 1))
-        else:
-            for number, line in enumerate(text.split("\n"), 1):
-                if line.strip():
-                    yield f"line {number}", json.loads(line)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            "bad_data",
-            f"{path}, line {number + error.lineno - 1}: not JSON ({error.msg}). Write one JSON "
-            "object a line, or name a spreadsheet's file .csv.",
-        ) from error
-
-
-def _spreadsheet(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, strict=delimiter != "\t"
-    )
-    filled = (cells for cells in reader if any(map(str.strip, cells)))
-    try:
-        header = [name.strip() for name in next(filled, [])]
-        if len(named := [name for name in header if name]) != len(set(named)):
-            raise csv.Error("two columns have one name")
-        for cells in filled:
-            if len(cells) < len(named) or any(map(str.strip, cells[len(header) :])):
-                raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
-            record = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-            yield f"line {reader.line_num}", record
-    except csv.Error as error:
-        raise InputError(
-            "bad_data",
-            f"{path}, line {reader.line_num}: {error}. The first line must name the columns, "
-            f"and a cell that holds {delimiter!r} needs quotes.",
-        ) from error
 
 
 def _settled(columns: Columns, first: dict[str, Any]) -> Columns:
@@ -87,8 +42,7 @@ def _settled(columns: Columns, first: dict[str, Any]) -> Columns:
     if text_field is None:
         raise InputError(
             "bad_data",
-            f"No text among {', '.join(first)}. Name its column with data.text_field=NAME, or "
-            "remove any title above a spreadsheet's column names.",
+            f"No text among {', '.join(first)}. Name its column with data.text_field=NAME.",
         )
     is_flat = columns.source_field == "source" and not find_column(first, "source")
     table_fields = columns.table_fields or (("all",) if is_flat else ())

@@ -14,7 +14,7 @@ from ctrlgen.checkpoints.config import Config
 from ctrlgen.checkpoints.folder import Checkpoint, empty_model
 from ctrlgen.ids import EOS, PAD
 from ctrlgen.model.adapters import add_adapters, merge_adapters
-from ctrlgen.model.hardware import has_fast_int8, training_dtype
+from ctrlgen.model.hardware import fast_dtype, has_vnni
 from ctrlgen.model.t5 import T5Shape, random_weights
 from ctrlgen.model.vrs import VRS
 from ctrlgen.sources.pieces import Vocabulary
@@ -36,11 +36,11 @@ class Start:
         """Frozen weights in the device's fast format; trained ones in full precision."""
         weights = self.backbone.weights
         model = empty_model(self.backbone.shape, vocabulary)
-        model.t5.compute_dtype = training_dtype(device)
+        model.t5.compute_dtype = fast_dtype(device)
         model.load_state_dict(weights, strict=False)
         if self.adapter_rank:
             model.t5.to(model.t5.compute_dtype)
-            int8 = model.t5.compute_dtype == torch.float32 and has_fast_int8(device)
+            int8 = model.t5.compute_dtype == torch.float32 and device.type == "cpu" and has_vnni()
             add_adapters(model.t5, self.adapter_rank, int8)
             adapters = {name: w for name, w in weights.items() if name.endswith((".up", ".down"))}
             model.load_state_dict(adapters, strict=False)

@@ -1,5 +1,6 @@
 """Searches for a brief's text, harder each time that nothing obeys its rules."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from ctrlgen.sources.words import read_words
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
+_MARGIN = 1.5  # nats
 _RETRY_WIDTH = 12
 _AMPLE_HEADLINE = 18  # pieces
 
@@ -22,9 +24,11 @@ def first_strategy(engine: Engine, brief: Brief) -> Strategy:
     exponent = engine.config.length_exponent
     if engine.domain.kind == "table" and len({word.field for word in brief.passage.words}) <= 2:
         exponent = min(exponent, 1)  # a longer text could only be padding
-    strategy = Strategy(brief.request.beam, longest, length_exponent=exponent)
+    width = brief.request.beam
+    strategy = Strategy(width, longest, length_exponent=exponent, margin=_MARGIN)
     if brief.rules.required:
-        strategy = replace(strategy, patient=brief.request.beam - 1)
+        credit = 3.0 if width > 1 else 2.0  # with no rival to fall back on, it must not be forced
+        strategy = replace(strategy, patient=min(width - 1, 1), credit=credit, lookahead=0)
     return replace(strategy, ample=_AMPLE_HEADLINE) if engine.domain.kind == "article" else strategy
 
 
@@ -41,7 +45,7 @@ def write_surely(engine: Engine, briefs: Sequence[Brief]) -> list[list[Written]]
     jobs = [(brief, first_strategy(engine, brief)) for brief in briefs]
     found = write_checked(engine, jobs)
     for_tables = [_without_role] if engine.domain.kind == "table" else []
-    for attempt in (_wider, *for_tables, _focused, _unguarded):
+    for attempt in (_unpruned, _wider, *for_tables, _focused, _unguarded):
         failed = [row for row, texts in enumerate(found) if not texts]
         retried = write_checked(engine, [attempt(*jobs[row]) for row in failed])
         for row, texts in zip(failed, retried, strict=True):
@@ -68,9 +72,15 @@ def to_generation(brief: Brief, texts: Sequence[Written], asked: int) -> Generat
     return Generation(outputs, warnings=list(dict.fromkeys(warnings)), read=brief.read)
 
 
+def _unpruned(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
+    return brief, replace(strategy, width=max(strategy.width, 3), margin=math.inf)
+
+
 def _wider(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:
     width = max(strategy.width, _RETRY_WIDTH)
-    return brief, replace(strategy, width=width, credit=5.0, least_end_probability=0.02)
+    return brief, replace(
+        strategy, width=width, margin=math.inf, credit=5.0, least_end_probability=0.02
+    )
 
 
 def _without_role(brief: Brief, strategy: Strategy) -> tuple[Brief, Strategy]:

@@ -1,5 +1,6 @@
 """`paraphrase`: several wordings of one selection."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -46,6 +47,8 @@ def paraphrase(engine: Engine, briefs: Sequence[Brief]) -> list[Generation | Ctr
                     first_strategy(engine, fixed[row]),
                     width=2 * counts[row] + 2,
                     temperature=temperature,
+                    credit=2.0,
+                    margin=math.inf,
                     seed=str(briefs[row].chance(f"wording {temperature}").random()),
                 ),
             )

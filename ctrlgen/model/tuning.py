@@ -1,0 +1,86 @@
+"""Fits a trained model to its device, by changing its operations and never its layers."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, from_numpy
+
+from ctrlgen.model import kernels, vectors
+from ctrlgen.model.hardware import fast_dtype, has_fast_int8, release_freed_memory
+from ctrlgen.model.int8 import rounded_linear
+from ctrlgen.model.t5 import T5, Attend, Gate, Linear, Norm, Projection, swap
+from ctrlgen.model.vrs import VRS
+
+_SAMPLED_PIECES = 2000
+
+
+class KernelNorm:
+    def __init__(self, plain: Norm) -> None:
+        self._weight, self._epsilon = plain.weight.numpy(force=True).copy(), plain.epsilon
+
+    def __call__(self, states: Tensor) -> Tensor:
+        return from_numpy(kernels.normalise(states.numpy(), self._weight, self._epsilon))
+
+
+class KernelAttend:
+    def __init__(self, plain: Attend) -> None:
+        self.heads, self.width = plain.heads, plain.width
+
+    def __call__(
+        self, queries: Tensor, table: Tensor, places: Tensor | None, bias: Tensor
+    ) -> Tensor:
+        rows = table.numpy().reshape(-1, table.shape[-1])
+        if places is None:
+            scales, seen = None, np.arange(len(rows)).reshape(len(table), -1)
+        else:
+            scales, seen = rows.view(np.float32), places.numpy()
+        offsets = np.ascontiguousarray(bias.numpy())
+        return from_numpy(kernels.attend(queries.numpy(), rows, scales, seen, offsets, self.heads))
+
+
+def _compact_rows(keys_values: Tensor) -> Tensor:
+    """A quarter of the memory to hold, and to read at each step."""
+    return from_numpy(kernels.compact(keys_values.numpy()))
+
+
+def _kernel_gate(gates_and_values: Tensor) -> Tensor:
+    return from_numpy(kernels.gate(gates_and_values.numpy()))
+
+
+def _output_balance(t5: T5) -> Tensor:
+    """A few of the last states' channels are a hundred times the rest, and would take all 8 bits.
+    Half of each one's size is moved into the weights (Xiao et al. 2023).
+    """
+    sizes = t5.decoder_norm.weight.abs(), t5.output[:_SAMPLED_PIECES].norm(dim=0)
+    return ((sizes[0] + 1e-4) / (sizes[1] + 1e-4)).sqrt()
+
+
+def _rounded_output(balance: Tensor, weight: Tensor) -> Projection:
+    product = rounded_linear(weight * balance)
+    return lambda states: product(states / balance)
+
+
+def tune(model: VRS) -> None:
+    """For inference only: the kernels give no gradients."""
+    if model.device.type != "cpu":
+        model.t5.compute_dtype = fast_dtype(model.device)
+        model.t5.to(model.t5.compute_dtype)
+        return
+    if model.t5.shape.d_kv == vectors.SIZE:
+        model.t5.table_rows = _compact_rows
+        swap(model.t5, Attend, KernelAttend)
+    balance = _output_balance(model.t5)
+    swap(model.t5, Norm, KernelNorm)
+    swap(model.t5, Gate, lambda _: _kernel_gate)
+    if has_fast_int8(model.device):
+        for part in (model.t5, model.checklist):
+            swap(part, Linear, lambda plain: rounded_linear(plain.weight))
+        model.t5.make_projection = partial(_rounded_output, balance)
+
+        release_freed_memory()
+        # Copied, so that the backbone's file is no longer mapped.
+        for parameter in model.t5.parameters():
+            is_table = len(parameter) == model.t5.shape.vocab_size
+            parameter.data = parameter.data.to(torch.float16 if is_table else None, copy=True)
+        release_freed_memory()

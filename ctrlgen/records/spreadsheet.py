@@ -1,0 +1,112 @@
+"""Records from CSV or TSV, as spreadsheets save them."""
+
+import csv
+from collections import deque
+from collections.abc import Collection, Iterator
+from itertools import chain
+from pathlib import Path
+
+import orjson
+
+from ctrlgen.columns import find_column
+from ctrlgen.errors import InputError
+from ctrlgen.files import name_of
+from ctrlgen.records.lines import MAX_ROW_CHARACTERS, Line, Record, too_long
+
+_MOST_TITLE_LINES = 10
+
+
+def spreadsheet_records(
+    lines: Iterator[Line], names: Collection[str], path: Path
+) -> Iterator[Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS + 1))
+    delimiters = "\t,;" if ".tsv" in path.name.lower() else ",;\t"
+    if not (opening := _from_header(lines, names, delimiters)):
+        return
+    delimiter = _delimiter(opening[0][1], delimiters)
+    rows = _rows(chain(opening, lines), delimiter)
+    line, header = next(rows)
+    header = [] if isinstance(header, InputError) else [name.strip() for name in header]
+    named = list(filter(None, header))
+    if not named or len(named) != len(set(named)):
+        message = f"{name_of(path)}, line {line}: the header must give each column its own name."
+        raise InputError("bad_row", message)
+    needed = header.index(named[-1]) + 1
+    for line, cells in rows:
+        if isinstance(cells, InputError):
+            yield Record(line, cells)
+        elif len(cells) < needed or any(map(str.strip, cells[len(header) :])):
+            message = (
+                f"{len(cells)} cells under a header of {len(header)}. A cell that holds "
+                f"{delimiter!r} or a line break needs quotes."
+            )
+            yield Record(line, InputError("bad_row", message))
+        else:
+            fields = {
+                name or f"column {at}": cell
+                for at, (name, cell) in enumerate(zip(header, cells, strict=False), 1)
+                if name or cell
+            }
+            yield Record(line, fields, orjson.dumps(fields).decode())
+
+
+def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str) -> list[Line]:
+    """The lines read so far, from the header on. A title above it has fewer cells."""
+    seen, filled = [], []
+    for number, line in lines:
+        seen.append((number, line))
+        cells = next(csv.reader([line], delimiter=_delimiter(line, delimiters)), [])
+        count = len(list(filter(str.strip, cells)))
+        # A later row may hold a column's name too, as a value.
+        if (count == 1 or count > max(filled, default=0)) and any(
+            find_column(cells, n) for n in names
+        ):
+            return seen[-1:]
+        filled.append(count)
+        if sum(map(bool, filled)) > _MOST_TITLE_LINES:
+            break
+    if not any(filled):
+        return []
+    widths = sorted(filter(None, filled))
+    usual = widths[(len(widths) - 1) // 2]
+    least = max(usual, min(widths[-1], 2)) if len(widths) > 2 else usual
+    return seen[next(at for at, count in enumerate(filled) if count >= least) :]
+
+
+def _delimiter(line: str, delimiters: str) -> str:
+    unquoted = "".join(line.split('"')[::2])
+    return max(delimiters, key=unquoted.count)
+
+
+def _rows(lines: Iterator[Line], delimiter: str) -> Iterator[tuple[int, list[str] | InputError]]:
+    """A stray quote costs its own line alone: those that it swallowed are read again."""
+    again: deque[Line] = deque()
+    taken: list[Line] = []
+
+    def feed() -> Iterator[str]:
+        size = 0
+        while size <= MAX_ROW_CHARACTERS:
+            if not (line := again.popleft() if again else next(lines, None)):
+                return
+            taken.append(line)
+            size += len(line[1])
+            yield line[1]
+
+    while True:
+        taken.clear()
+        try:
+            cells = next(csv.reader(feed(), delimiter=delimiter, strict=True), None)
+        except csv.Error as error:
+            again.extendleft(reversed(taken[1:]))
+            message = f"A quote is out of place ({error}). Inside a quoted cell, write it twice."
+            # Programs that write TSV seldom quote, so there a quote is only a character.
+            cells = taken[0][1].rstrip("\r\n").split("\t") if delimiter == "\t" else None
+            row = cells or InputError("bad_row", message)
+        else:
+            if cells is None:
+                return
+            row = cells
+        if len(taken[0][1]) > MAX_ROW_CHARACTERS:
+            yield taken[0][0], too_long()
+        elif isinstance(row, InputError) or any(map(str.strip, row)):
+            yield taken[0][0], row
