@@ -1,30 +1,15 @@
-"""Runs `ctrlgen batch` over a data folder, for the scripts that measure quality.
-
-Words are judged here with spaCy's tokens and the lemmatiser, not with ctrlgen's own rules.
-"""
+"""Runs `ctrlgen batch` over a data folder, for the scripts that measure quality."""
 
 import argparse
 import gzip
 import json
 import random
-import re
 import subprocess
 import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from statistics import mean
-
-import lemminflect
-import spacy
-from nltk.stem import PorterStemmer
-
-ENGLISH = spacy.blank("en")
-STOP_WORDS = ENGLISH.Defaults.stop_words
-NUMERALS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen twenty""".split()
-ORDINALS = "- first second third fourth fifth sixth seventh eighth ninth tenth".split()
-stem = cache(PorterStemmer().stem)
 
 
 class Bench:
@@ -63,32 +48,6 @@ def _as_read(row: dict) -> str:
 
 def texts(row: dict) -> list[str]:
     return [output["text"] for output in row.get("result", {}).get("outputs", [])] or [""]
-
-
-@cache
-def lemmas(word: str) -> frozenset[str]:
-    word = word.lower()
-    return frozenset([word]).union(*lemminflect.getAllLemmas(word).values())
-
-
-def tokens(text: str) -> list[str]:
-    return re.findall(r"\w+", text)
-
-
-def says(text: str, word: str) -> bool:
-    return any(lemmas(word) & lemmas(token) for token in tokens(text))
-
-
-def content_words(text: str) -> list[str]:
-    """Whole words only: spaCy also cuts `euro` out of `euro7.1`."""
-    found = [token.text for token in ENGLISH(text) if token.is_alpha and not token.is_stop]
-    return list(dict.fromkeys(word for word in found if word in tokens(text) and len(word) > 1))
-
-
-def numbers(text: str) -> set[str]:
-    spelt = [word.lower() for word in tokens(text)]
-    found = {str(names.index(w)) for names in (NUMERALS, ORDINALS) for w in spelt if w in names}
-    return found | {number.replace(",", "") for number in re.findall(r"\d+(?:[.,]\d+)*", text)}
 
 
 def share(flags: list[bool]) -> str:

@@ -1,4 +1,4 @@
-"""Measures a biography checkpoint with default settings.
+"""Measures what a biography checkpoint adds to its tables.
 
 python benchmarks/biographies.py DATA_FOLDER [MEASURE...] [--rows N] [--show N] [-- OPTION...]
 """
@@ -6,34 +6,14 @@ python benchmarks/biographies.py DATA_FOLDER [MEASURE...] [--rows N] [--show N] 
 import calendar
 import re
 from collections import Counter
-from statistics import mean
 
-from bench import Bench, content_words, main, numbers, says, share, texts
+from bench import Bench, main, share, texts
 
-from ctrlgen.evaluation.measures import bleu_4
+from ctrlgen.evaluation.judging import content_words, numbers, says
 
 # What a biography's first sentence is built from, whoever it is about.
 FRAME = """born died known better best professionally stage name played plays playing currently
     served serves based won awarded married lives""".split()
-_RELEASE_TOKENS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "``": '"', "''": '"'}
-
-
-def comparable(text: str) -> str:
-    """The release's tokens and natural text in one spelling. sacrebleu then splits both."""
-    for token, mark in _RELEASE_TOKENS.items():
-        text = text.replace(token, mark)
-    return re.sub(r"--|[–—]", " – ", text).replace("'s", " 's")
-
-
-def overlap(rows: list[dict]) -> dict:
-    written = [comparable(texts(row)[0]) for row in rows]
-    references = [comparable(row["text"]) for row in rows]
-    return {
-        "BLEU-4": round(bleu_4(written, [[text] for text in references]), 2),
-        "words": round(mean(len(re.findall(r"\w+", text)) for text in written), 1),
-        "reference words": round(mean(len(re.findall(r"\w+", text)) for text in references), 1),
-        "failed rows": sum("error" in row for row in rows),
-    }
 
 
 def _values(row: dict) -> str:
@@ -83,9 +63,6 @@ def bare_tables(bench: Bench) -> dict:
 
 
 MEASURES = {
-    "wikibio_test": lambda bench: overlap(bench.plain("wikibio_test")),
-    "wikibio_dev": lambda bench: overlap(bench.plain("wikibio_dev")),
-    "wikipedia_bios_dev": lambda bench: overlap(bench.plain("wikipedia_bios_dev")),
     "inventions": inventions,
     "bare_tables": bare_tables,
 }

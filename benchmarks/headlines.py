@@ -1,51 +1,16 @@
-"""Measures a headline checkpoint with default settings.
+"""Measures select, explain, paraphrase and -n, which `ctrlgen evaluate` does not.
 
 python benchmarks/headlines.py DATA_FOLDER [MEASURE...] [--rows N] [--show N] [-- OPTION...]
 """
 
-import random
 import re
 from statistics import mean
 
-from bench import STOP_WORDS, Bench, content_words, main, numbers, says, share, stem, texts, tokens
+from bench import Bench, main, share, texts
+from spacy.lang.en.stop_words import STOP_WORDS
 
-from ctrlgen.evaluation.measures import calibration_error, rouge, self_bleu_1
-
-
-def overlap(rows: list[dict], masked: bool = False) -> dict:
-    written = [texts(row)[0].lower() for row in rows]
-    written = [re.sub(r"\d", "#", text) for text in written] if masked else written
-    references = [row["text"] for row in rows]
-    return {
-        "ROUGE-1/2/L": " / ".join(f"{score:.2f}" for score in rouge(written, references)),
-        "words": round(mean(len(text.split()) for text in written), 1),
-        "reference words": round(mean(len(text.split()) for text in references), 1),
-        "failed rows": sum("error" in row for row in rows),
-    }
-
-
-def controlled_rows(bench: Bench) -> list[dict]:
-    """Keep two content words that the plain headline left out, and drop one that it used."""
-    chance, rows = random.Random(0), []
-    for row in bench.plain("ap_dev"):
-        words = content_words(row["source"])
-        used = [word for word in words if says(texts(row)[0], word)]
-        unused = [word for word in words if word not in used]
-        if used and len(unused) >= 2:
-            controls = {"keep": chance.sample(unused, 2), "drop": [chance.choice(used)]}
-            rows.append({"source": row["source"], **controls})
-    return rows
-
-
-def obedience(rows: list[dict]) -> dict:
-    pairs = [(row, texts(row)[0]) for row in rows]
-    return {
-        "both kept": share([all(says(text, word) for word in row["keep"]) for row, text in pairs]),
-        "dropped word said": sum(says(text, row["drop"][0]) for row, text in pairs),
-        "invented number": sum(bool(numbers(text) - numbers(row["source"])) for row, text in pairs),
-        "failed rows": sum("error" in row for row in rows),
-        "words": round(mean(len(text.split()) for _, text in pairs), 1),
-    }
+from ctrlgen.evaluation.judging import content_words, says, tokens
+from ctrlgen.evaluation.measures import calibration_error, self_bleu_1, stem
 
 
 def calibration(bench: Bench) -> dict:
@@ -104,12 +69,6 @@ def variety(bench: Bench) -> dict:
 
 
 MEASURES = {
-    "gigaword_test": lambda bench: overlap(bench.plain("gigaword_test"), masked=True),
-    "gigaword_dev": lambda bench: overlap(bench.plain("gigaword_dev"), masked=True),
-    "ap_dev": lambda bench: overlap(bench.plain("ap_dev")),
-    "wikinews_dev": lambda bench: overlap(bench.plain("wikinews_dev")),
-    "controls": lambda bench: obedience(bench.batch(controlled_rows(bench))),
-    "soft": lambda bench: obedience(bench.batch(controlled_rows(bench), "--soft")),
     "calibration": calibration,
     "alignment": alignment,
     "paraphrase": paraphrases,

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import transformers
 
+from ctrlgen.records.examples import read_rows
 from ctrlgen.training.loop import Trainer
 from ctrlgen.training.recipe import Recipe, load_recipe
-from ctrlgen.training.rows import read_rows
 from ctrlgen.training.setup import set_up
 from ctrlgen.training.team import Team
 

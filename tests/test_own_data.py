@@ -12,9 +12,9 @@ import torch
 import ctrlgen
 from ctrlgen.columns import Columns
 from ctrlgen.errors import CtrlgenError, InputError
+from ctrlgen.records.examples import read_rows
 from ctrlgen.training import objective
 from ctrlgen.training.recipe import load_recipe
-from ctrlgen.training.rows import read_rows
 from ctrlgen.training.run import train
 
 ROOT = Path(__file__).parents[1]

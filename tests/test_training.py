@@ -1,8 +1,10 @@
+import hashlib
 import json
 from itertools import product
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from ctrlgen.errors import InputError
 from ctrlgen.model.inputs import NO_LIMIT, Plan, take_rows
@@ -83,7 +85,8 @@ def test_pretraining_ends_when_the_dev_bound_stops_rising(toy_recipe, tmp_path, 
 
 def test_a_stopped_run_resumes_to_the_same_weights(toy_recipe, tmp_path, monkeypatch):
     def recipe(name, *more):
-        settings = ["train.steps=12", "train.check_every=4", "train.latest_switch=0.5", *more]
+        settings = ["train.steps=12", "train.check_every=4", "train.latest_switch=0.5"]
+        settings += ["train.average_from=0.3", *more]
         return load_recipe(toy_recipe, [f"output={tmp_path / name}", *settings])
 
     step = Trainer.step
@@ -104,6 +107,27 @@ def test_a_stopped_run_resumes_to_the_same_weights(toy_recipe, tmp_path, monkeyp
     assert whole.read_bytes() == resumed.read_bytes()
     with pytest.raises(InputError, match="finished model"):
         train(recipe("whole"), "cpu")
+
+
+def test_the_checkpoint_is_the_mean_of_the_later_weights(toy_recipe, tmp_path, monkeypatch):
+    step, seen = Trainer.step, []
+
+    def watched(trainer, batch):
+        figures = step(trainer, batch)
+        seen.append(trainer.model.marks.detach().clone())
+        return figures
+
+    monkeypatch.setattr(Trainer, "step", watched)
+    settings = [f"output={tmp_path}", "train.steps=6", "train.average_from=0.5"]
+    train(load_recipe(toy_recipe, settings), "cpu")
+    stored = load_file(tmp_path / "weights.safetensors")["marks"].float()
+    torch.testing.assert_close(stored, torch.stack(seen[3:]).mean(0), atol=2e-5, rtol=1e-3)
+
+
+def test_a_recipe_of_format_1_still_names_its_saved_state(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("output: out\ndata: {train: rows.csv}\n")
+    named = hashlib.sha256(load_recipe(tmp_path / "recipe.yaml").as_yaml().encode()).hexdigest()
+    assert named.startswith("81d3d5e616c5ba44")
 
 
 def test_revealed_words_agree_with_the_text(toy):

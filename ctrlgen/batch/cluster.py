@@ -52,7 +52,7 @@ def answer_on_cluster(
         import ray.data
     except ImportError as error:
         raise InputError("usage", "--ray needs Ray. Install ctrlgen with its ray extra.") from error
-    ray.init(include_dashboard=False, logging_level="error", log_to_driver=False)
+    ray.init(include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
     try:
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True
@@ -66,7 +66,7 @@ def answer_on_cluster(
         places = [(index, part.elsewhere()) for index, part in enumerate(parts)]
         answered = (
             ray.data.from_items([_wrapped(place) for place in places])
-            .flat_map(lambda parcel: _windows(*pickle.loads(parcel["window"]), size), num_cpus=0.01)
+            .flat_map(_windows, fn_args=(size,), num_cpus=0.01)
             .map(
                 Answerer,
                 fn_constructor_args=(parts[0].form, (model, device, precision)),
@@ -86,7 +86,8 @@ def answer_on_cluster(
         ray.shutdown()
 
 
-def _windows(index: int, part: Part, size: int) -> Iterator[Parcel]:
+def _windows(parcel: Parcel, size: int) -> Iterator[Parcel]:
+    index, part = pickle.loads(parcel["window"])
     window: list[Row] = []
     room, failure = size, []
     try:

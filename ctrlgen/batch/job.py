@@ -1,8 +1,6 @@
 """A batch job: its files, and answers written to them in order as they come."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import groupby
@@ -11,7 +9,7 @@ from typing import Any, BinaryIO
 
 from ctrlgen.batch.parts import Part
 from ctrlgen.batch.rows import Answer, Row, RowFormat
-from ctrlgen.checkpoints.hub import BUILT_IN, locate
+from ctrlgen.checkpoints.hub import BUILT_IN, fingerprint
 from ctrlgen.errors import CtrlgenError, InputError
 from ctrlgen.records import is_spreadsheet
 
@@ -25,14 +23,10 @@ class Tally:
 
 
 def job_settings(form: RowFormat, model: str | None, precision: str) -> dict[str, Any]:
-    weights = hashlib.sha256()
-    for name in [model] if model else BUILT_IN:
-        for file in ("config.json", "weights.safetensors"):
-            with suppress(OSError):  # loading the model will say what is wrong with it
-                weights.update((locate(name) / file).read_bytes())
+    weights = [fingerprint(name) for name in ([model] if model else BUILT_IN)]
     controls = form.defaults.model_dump() | form.columns.model_dump()
     rest = {name: getattr(form, name) for name in ("task", "result_field", "row_controls")}
-    program = {"version": version("ctrlgen"), "model": weights.hexdigest(), "precision": precision}
+    program = {"version": version("ctrlgen"), "model": weights, "precision": precision}
     return controls | rest | program
 
 

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -10,6 +11,8 @@ from ctrlgen.errors import InputError
 FORMAT_VERSION = 1
 # All that a checkpoint is made of. Only one without a backbone has its own `spiece.model`.
 FILES = ("config.json", "weights.safetensors", "domain.json", "spiece.model", "README.md")
+# Ours, with partly decided selections, and then the paper's five systems.
+Objective = Literal["partial", "vrs", "enc_dec", "bottom_up", "soft_select", "reinforce_select"]
 
 
 class Config(BaseModel):
@@ -24,6 +27,7 @@ class Config(BaseModel):
     calibration: tuple[tuple[float, float], tuple[float, float]] = ((1, 0), (1, 0))
     best_factor: float  # `--select best` takes this many times the expected number of words
     length_exponent: float  # a text's log-probability is divided by its length to this power
+    objective: Objective = "partial"
 
 
 def read_config(folder: Path) -> Config:

@@ -1,5 +1,6 @@
 """Where checkpoints come from and go to: the package, a folder or the Hub. It needs no torch."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,6 +31,14 @@ def locate(name: str) -> Path:
     if isinstance(source, Path):
         return source
     return _cached(source) or _download(source, again=False)
+
+
+def fingerprint(name: str) -> str:
+    """Changes whenever the checkpoint's weights or settings do."""
+    folder = locate(name)
+    check(folder)
+    files = (folder / file for file in ("config.json", "weights.safetensors"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def pull(name: str) -> Path:

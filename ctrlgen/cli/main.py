@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ctrlgen.cli import batch, explain, generate, models, pick, select, train
+from ctrlgen.cli import batch, evaluate, explain, generate, models, pick, select, train
 from ctrlgen.cli.terminal import note
 from ctrlgen.errors import CtrlgenError
 
@@ -27,6 +27,7 @@ for command, example in [
     (pick.pick, "pick article.txt"),
     (batch.batch, "batch in.jsonl -o out.jsonl --max-chars 60"),
     (train.train, "train recipes/custom.yaml data.train=my.csv output=runs/mine"),
+    (evaluate.evaluate, "evaluate test.jsonl --model runs/mine"),
 ]:
     app.command(epilog=f"Example: ctrlgen {example}")(command)
 app.add_typer(models.app, name="models")

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -43,6 +44,22 @@ def print_texts(result: Generation, one_selection: bool) -> None:
         print(printable(output.text), flush=True)
         if several and output.selected and (not one_selection or output is result.outputs[-1]):
             note(f"    selected: {', '.join(output.selected)}")
+
+
+def print_figures(sections: Mapping[str, Mapping[str, float]]) -> None:
+    """Neighbouring sections with the same measures share a table."""
+    from rich.table import Table
+
+    for measures, alike in groupby(sections, lambda name: list(sections[name])):
+        names, table = list(alike), Table("", box=None)
+        for name in names:
+            table.add_column(Text(printable(name)), justify="right")
+        for measure in measures:
+            values = [sections[name][measure] for name in names]
+            table.add_row(
+                measure, *(f"{v:,}" if isinstance(v, int) else f"{v:.2f}" for v in values)
+            )
+        Console().print(table, "")
 
 
 def print_blocks(blocks: Sequence[Block], console: Console | None = None) -> None:

@@ -39,12 +39,12 @@ class KernelAttend:
         return from_numpy(kernels.attend(queries.numpy(), rows, scales, seen, offsets, self.heads))
 
 
-def _compact_rows(keys_values: Tensor) -> Tensor:
+def compact_rows(keys_values: Tensor) -> Tensor:
     """A quarter of the memory to hold, and to read at each step."""
     return from_numpy(kernels.compact(keys_values.numpy()))
 
 
-def _kernel_gate(gates_and_values: Tensor) -> Tensor:
+def kernel_gate(gates_and_values: Tensor) -> Tensor:
     return from_numpy(kernels.gate(gates_and_values.numpy()))
 
 
@@ -61,18 +61,23 @@ def _rounded_output(balance: Tensor, weight: Tensor) -> Projection:
     return lambda states: product(states / balance)
 
 
+def compute_in(model: VRS, dtype: torch.dtype) -> None:
+    """The selector's small heads stay in full precision."""
+    model.t5.compute_dtype = dtype
+    model.t5.to(dtype)
+
+
 def tune(model: VRS) -> None:
     """For inference only: the kernels give no gradients."""
     if model.device.type != "cpu":
-        model.t5.compute_dtype = fast_dtype(model.device)
-        model.t5.to(model.t5.compute_dtype)
+        compute_in(model, fast_dtype(model.device))
         return
     if model.t5.shape.d_kv == vectors.SIZE:
-        model.t5.table_rows = _compact_rows
+        model.t5.table_rows = compact_rows
         swap(model.t5, Attend, KernelAttend)
     balance = _output_balance(model.t5)
     swap(model.t5, Norm, KernelNorm)
-    swap(model.t5, Gate, lambda _: _kernel_gate)
+    swap(model.t5, Gate, lambda _: kernel_gate)
     if has_fast_int8(model.device):
         for part in (model.t5, model.checklist):
             swap(part, Linear, lambda plain: rounded_linear(plain.weight))

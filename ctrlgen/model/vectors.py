@@ -29,11 +29,10 @@ class _Layout(models.PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)
 
 
-def address(
-    context: Any, builder: Any, array_type: Any, array: Any, row: Any, column: Any, kind: ir.Type
-) -> Any:
-    matrix = context.make_array(array_type)(context, builder, array)
-    first = cgutils.get_item_pointer(context, builder, array_type, matrix, [row, column])
+def address(context: Any, builder: Any, array_type: Any, place: Any, kind: ir.Type) -> Any:
+    """`place` is a matrix, a row and a column."""
+    matrix = context.make_array(array_type)(context, builder, place[0])
+    first = cgutils.get_item_pointer(context, builder, array_type, matrix, place[1:3])
     return builder.bitcast(first, kind.as_pointer())
 
 
@@ -55,7 +54,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = _FLOATS if matrix.dtype == types.float32 else _BYTES
-        found = builder.load(address(context, builder, matrix, *arguments, kind), align=1)
+        found = builder.load(address(context, builder, matrix, arguments, kind), align=1)
         return found if kind is _FLOATS else builder.sitofp(found, _FLOATS)
 
     return _VECTOR(matrix, types.intp, types.intp), emit
@@ -64,7 +63,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = address(context, builder, matrix, *arguments[:3], _FLOATS)
+        place = address(context, builder, matrix, arguments, _FLOATS)
         builder.store(arguments[3], place, align=4)
 
     return types.void(matrix, types.intp, types.intp, _VECTOR), emit

@@ -40,8 +40,8 @@ def _tile(
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def at(matrix: int, row: Any, column: Any, kind: ir.Type) -> Any:
-            pair = signature.args[matrix], arguments[matrix]
-            return address(context, builder, *pair, row, column, kind)
+            place = arguments[matrix], row, column
+            return address(context, builder, signature.args[matrix], place, kind)
 
         def load(*place: Any) -> Any:
             return builder.load(at(*place), align=4)

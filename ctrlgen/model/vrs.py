@@ -77,7 +77,7 @@ class VRS(nn.Module):
         visible = torch.cat([has_plan.float(), 1 - hidden], 1)
         return Memory(
             [cast(DecoderLayer, layer).cross.key_value(slots) for layer in self.t5.decoder],
-            visible.log().clamp(min=HIDDEN)[:, None, None],
+            torch.where(visible > 0, visible.clamp(min=1e-20).log(), HIDDEN)[:, None, None],
             self.checklist.start(plan, words, F.pad(pieces.membership, (1, 0))),
         )
 

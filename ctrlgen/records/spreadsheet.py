@@ -52,7 +52,8 @@ def spreadsheet_records(
 
 def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str) -> list[Line]:
     """The lines read so far, from the header on. A title above it has fewer cells."""
-    seen, filled = [], []
+    seen: list[Line] = []
+    filled: list[int] = []
     for number, line in lines:
         seen.append((number, line))
         cells = next(csv.reader([line], delimiter=_delimiter(line, delimiters)), [])

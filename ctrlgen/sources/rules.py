@@ -54,10 +54,17 @@ class Rules:
             return "is too long"
         if not self.quantities_hold(words, finished=True):
             return "has a number that the source does not hold"
-        return None if is_complete(text, words) else "is not complete"
+        return None if self.is_complete(text, words) else "is not complete"
 
     def fits(self, characters: int, words: int) -> bool:
         return characters <= (self.max_chars or characters) and words <= (self.max_words or words)
+
+    def is_complete(self, text: str, words: Sequence[Word]) -> bool:
+        if all(word.is_punctuation for word in words) or words[-1].spelling in _DANGLING:
+            return False
+        quotes = text.count('"') % 2 == 0 or not regex.search(r'(?<!\d)"', text)  # a 15" screen
+        balanced = quotes and text.count("(") == text.count(")")
+        return balanced and not _OPEN_QUOTE.search(text)
 
     def fault_at(self, words: Sequence[Word], last: int, whole: bool = True) -> str | None:
         """What is wrong with that word after those before it. If not `whole`, it may yet grow."""
@@ -220,11 +227,3 @@ class Rules:
             for key in inflections(self.source[claim.head].key):
                 index[key].append(claim)
         return index
-
-
-def is_complete(text: str, words: Sequence[Word]) -> bool:
-    if all(word.is_punctuation for word in words) or words[-1].spelling in _DANGLING:
-        return False
-    quotes = text.count('"') % 2 == 0 or not regex.search(r'(?<!\d)"', text)  # a 15" screen
-    balanced = quotes and text.count("(") == text.count(")")
-    return balanced and not _OPEN_QUOTE.search(text)

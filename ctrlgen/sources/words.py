@@ -106,6 +106,11 @@ def join(words: Iterable[Word]) -> str:
     return "".join(" " * word.spaced + word.spelling for word in words).strip()
 
 
+def join_labelled(words: Iterable[Word]) -> str:
+    """With a table's field names, as the model reads it."""
+    return join(w._replace(spelling=f"{w.label}: {w.spelling}") if w.label else w for w in words)
+
+
 def capitalise(text: str) -> str:
     """Raise the first letter, unless the word has a case of its own, as iPhone has."""
     first = text.split(" ", 1)[0].split("-", 1)[0]

@@ -34,7 +34,8 @@ def model_card(
     corpora = "\n".join(f"| {corpus.file.name} | {corpus.terms} |" for corpus in data.train)
     pairs = "\n".join(f"| {kind} | {count:,} |" for kind, count in counts.items() if count)
     taught = (
-        f"\nThe `headlines` and `long_headlines` pairs are model-labelled, by {data.teacher}.\n"
+        f"\nThe `headlines` and `long_headlines` pairs are model-labelled, by {data.teacher}. Any"
+        "\n`practice` pairs are an earlier checkpoint's texts that this teacher found entailed.\n"
         if any(corpus.teacher for corpus in data.train)
         else ""
     )
@@ -43,6 +44,15 @@ def model_card(
         if habits.adds_numbers
         else "It writes no number that the source does not hold."
     )
+    method = (
+        "Variational Reinforce-Select (Shen et al. 2019) with partly decided selections"
+        if train.objective == "partial"
+        else f"The `{train.objective}` system of Shen et al. 2019"
+    )
+    start = f" on top of {Path(recipe.model.checkpoint).name}" if recipe.model.checkpoint else ""
+    first = int((train.average_from or 0) * position.steps) + 1
+    is_mean = train.average_from is not None and position.best_step > first
+    kept = f"the mean from step {first:,} to" if is_mean else "those of"
     base_model = f"base_model: {backbone}\n" if config.revision else ""
     return f"""---
 library_name: ctrlgen
@@ -56,10 +66,10 @@ A ctrlgen checkpoint: it writes {_TASKS[domain.kind]}, under its user's choice o
 
 ## Training
 
-Variational Reinforce-Select (Shen et al. 2019) with partly decided selections:
-{position.steps:,} steps of {train.batch_size} pairs, epsilon {train.epsilon}.
-The weights are those of step {position.best_step:,}, which had the lowest dev loss
-({position.best_loss or 0:.3f} nats a piece). The selector's probabilities are calibrated on
+{method}:
+{position.steps:,} steps of {train.batch_size} pairs{start}, epsilon {train.epsilon}.
+The weights are {kept} step {position.best_step:,}, with a dev loss of
+{position.best_loss or 0:.3f} nats a piece. The selector's probabilities are calibrated on
 {data.dev.name if data.dev else "a part split off from the training file"}.
 
 | training file | publisher and terms |

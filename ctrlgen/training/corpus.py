@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ctrlgen.errors import InputError
+from ctrlgen.records.examples import Row, read_rows
 from ctrlgen.request import Controls
 from ctrlgen.sources.casing import Casing
 from ctrlgen.sources.domain import Domain
@@ -16,7 +17,6 @@ from ctrlgen.training.biographies import role_nouns
 from ctrlgen.training.headlines import prepare_headlines
 from ctrlgen.training.pairs import Pair, Prepared
 from ctrlgen.training.recipe import Data
-from ctrlgen.training.rows import Row, read_rows
 
 _DEV_SHARE, _MOST_DEV_ROWS = 0.05, 500
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from statistics import mean
 
@@ -12,9 +13,10 @@ from torch import Tensor
 
 from ctrlgen.errors import CtrlgenError
 from ctrlgen.training.batches import Batch, Example, batches_by_length, shuffled_batches
-from ctrlgen.training.objective import dev_totals, training_loss
+from ctrlgen.training.objective import dev_totals
 from ctrlgen.training.setup import Setup
 from ctrlgen.training.state import Position, State
+from ctrlgen.training.systems import training_loss
 from ctrlgen.training.team import Team
 
 PATIENCE = 2  # checks without a better dev bound before REINFORCE starts
@@ -37,6 +39,7 @@ class Trainer:
         steps = self.settings.steps or 1
         self.position = Position(steps, min(self.settings.warmup_steps, math.ceil(steps / 4)))
         self.best: dict[str, Tensor] = {}  # the weights with the lowest dev loss so far
+        self._mean: dict[str, Tensor] = {}  # of the weights since `average_from`
         spread = setup.dev[:: math.ceil(len(setup.dev) / DEV_PAIRS_PER_CHECK)]
         self._dev = list(map(setup.collate, batches_by_length(spread, self.settings.batch_size)))
 
@@ -65,7 +68,8 @@ class Trainer:
             if position.step % interval == 0 or position.step >= position.steps:
                 steps = sums.pop("steps")
                 means = {name: total / steps for name, total in sums.items()}
-                figures = {"phase": position.phase, **means, **self._check()}
+                with self._as_stored():
+                    figures = {"phase": position.phase, **means, **self._check()}
                 sums.clear()
             # Not before the budget is a number of steps, and at once when it is.
             is_due = position.step == position.warmup or time.monotonic() - saved > SAVE_SECONDS
@@ -86,9 +90,7 @@ class Trainer:
         self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.param_groups[1]["lr"] = rate * POSTERIOR_RATE[position.phase]
         pretraining = position.phase == "pretraining"
-        loss, figures = training_loss(
-            self.model, batch, pretraining, settings.epsilon or 0, settings.kl_weight
-        )
+        loss, figures = training_loss(self.model, batch, pretraining, settings)
         self.optimiser.zero_grad()
         loss.backward()
         self.team.average_gradients(list(self.trained.values()))
@@ -103,10 +105,12 @@ class Trainer:
             )
         self.optimiser.step()
         position.step += 1
+        self._add_to_mean()
         return figures
 
     def restore(self, state: State) -> None:
         self.position, self.best = state.position, state.tensors.pop("best", {})
+        self._mean = {n: t.to(self.model.device) for n, t in state.tensors.pop("mean", {}).items()}
         self.model.load_state_dict(state.tensors.pop("weight"), strict=False)
         for kind, named in state.tensors.items():
             for name, tensor in named.items():
@@ -140,6 +144,23 @@ class Trainer:
             for parameter in self.posterior:
                 self.optimiser.state.pop(parameter, None)
 
+    def _add_to_mean(self) -> None:
+        start, position = self.settings.average_from, self.position
+        if start is not None and (count := position.step - int(start * position.steps)) > 0:
+            for name, parameter in self.trained.items():
+                weight = parameter.detach()
+                self._mean[name] = self._mean.get(name, weight).lerp(weight, 1 / count)
+
+    @contextmanager
+    def _as_stored(self) -> Iterator[None]:
+        """With the weights that a checkpoint would hold."""
+        own = {name: self.trained[name].data for name in self._mean}
+        for name, weight in self._mean.items():
+            self.trained[name].data = weight
+        yield
+        for name, weight in own.items():
+            self.trained[name].data = weight
+
     def _dev_figures(self) -> tuple[float, float]:
         torch.manual_seed(self.settings.seed)
         totals = torch.stack([dev_totals(self.model, batch) for batch in self._dev]).sum(0)
@@ -156,13 +177,17 @@ class Trainer:
             position.stale_checks += 1
         if position.stale_checks >= PATIENCE:
             self._end_pretraining()
-        if position.best_loss is None or loss < position.best_loss:
+        # The paper's systems are compared at an equal budget, and most never train open.
+        is_compared = self.settings.objective != "partial"
+        if position.best_loss is None or loss < position.best_loss or is_compared:
             position.best_loss, position.best_step = loss, position.step
             self.best = {name: p.detach().clone() for name, p in self.trained.items()}
         return {"dev_bound": bound, "dev_loss": loss}
 
     def _state(self) -> State:
-        tensors: defaultdict[str, dict[str, Tensor]] = defaultdict(dict, best=self.best)
+        tensors: defaultdict[str, dict[str, Tensor]] = defaultdict(
+            dict, best=self.best, mean=self._mean
+        )
         for name, parameter in self.trained.items():
             for kind, tensor in [
                 ("weight", parameter.detach()),

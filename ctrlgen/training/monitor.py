@@ -3,7 +3,6 @@
 import json
 import random
 import time
-from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import mean, median
@@ -14,7 +13,7 @@ from rich.progress import Progress
 
 from ctrlgen.request import Request
 from ctrlgen.sources.rules import Rules
-from ctrlgen.sources.words import Word, join
+from ctrlgen.sources.words import join, join_labelled
 from ctrlgen.text import printable
 from ctrlgen.training.loop import Figures, Trainer
 from ctrlgen.training.setup import Setup
@@ -94,7 +93,7 @@ def describe_run(trainer: Trainer) -> list[str]:
         )
         lines += [
             "",
-            f"source:    {_labelled(source)}",
+            f"source:    {join_labelled(source)}",
             f"text:      {join(text)}",
             f"alignment: {links}",
         ]
@@ -113,7 +112,3 @@ def describe_run(trainer: Trainer) -> list[str]:
         f"expected time: {steps * pace / 60:.1f} minutes for {steps:,} steps, "
         f"{passes:.1f} passes over the data",
     ]
-
-
-def _labelled(words: Sequence[Word]) -> str:
-    return join(w._replace(spelling=f"{w.label}: {w.spelling}") if w.label else w for w in words)

@@ -1,4 +1,4 @@
-"""The losses of Algorithm 1: Eq. 3 under distant supervision, then Eq. 5 by REINFORCE."""
+"""The terms that the objectives are made of."""
 
 from dataclasses import dataclass, replace
 
@@ -7,11 +7,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ctrlgen.ids import PAD
-from ctrlgen.model.inputs import NO_LIMIT, Plan, take_rows
+from ctrlgen.model.inputs import NO_LIMIT, Plan
 from ctrlgen.model.selector import NEVER
 from ctrlgen.model.vrs import VRS, Encoding
 from ctrlgen.training.batches import Batch
-from ctrlgen.training.reveal import reveal
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,22 @@ def log_likelihood(
 def bernoulli_kl(posterior: Tensor, prior: Tensor) -> Tensor:
     """KL(q || p) for each word, from logits."""
     probability = posterior.sigmoid()
-    return _cross_entropy(prior, probability) - _cross_entropy(posterior, probability)
+    return cross_entropy(prior, probability) - cross_entropy(posterior, probability)
 
 
 def reinforce(posterior: Tensor, mask: Tensor, reward: Tensor, baseline: Tensor) -> Tensor:
     """For each row, a value whose gradient estimates that of the expected reward under q."""
-    return -_cross_entropy(posterior, mask.float()).sum(1) * (reward - baseline).detach()
+    return -cross_entropy(posterior, mask.float()).sum(1) * (reward - baseline).detach()
+
+
+def decided_plan(batch: Batch, selected: Tensor) -> Plan:
+    """Fractions in `selected` give the soft selection."""
+    return Plan(selected, 1 - selected, batch.cues, torch.full_like(batch.size, NO_LIMIT))
+
+
+def open_plan(batch: Batch) -> Plan:
+    nothing = torch.zeros_like(batch.content, dtype=torch.float)
+    return replace(decided_plan(batch, nothing), unselected=nothing)
 
 
 def soft_select(plan: Plan, posterior: Tensor) -> Plan:
@@ -60,63 +69,18 @@ def soft_select(plan: Plan, posterior: Tensor) -> Plan:
     return replace(plan, selected=probability, unselected=1 - probability)
 
 
-def training_loss(
-    model: VRS, batch: Batch, pretraining: bool, epsilon: float, kl_weight: float
-) -> tuple[Tensor, dict[str, float]]:
-    beliefs = believe(model, batch)
-    posterior, is_word = beliefs.posterior, batch.source.is_word
-    mask = posterior.sigmoid().bernoulli().bool()
-    plan, full = reveal(batch, mask, beliefs.prior.detach().sigmoid())
-    likelihood = log_likelihood(model, beliefs.encoding, plan, batch.text.ids, batch.candidates)
-    loss = -likelihood.sum()
-
-    # Rows that REINFORCE does not use fit the prior to a fixed posterior, as in Eq. 3.
-    rows = (full & batch.typical & (not pretraining)).nonzero().squeeze(1)
-    fitted = batch.typical.index_fill(0, rows, False)
-    kl = (bernoulli_kl(posterior.detach(), beliefs.prior) * batch.content).sum(1)
-    loss += (kl * fitted).sum()
-    # Function words are never selected, yet `select` shows how likely each is to be said.
-    said = (batch.kinship.amax(2) == 1).float()
-    function_words = is_word & ~batch.content & batch.typical[:, None]
-    loss += 0.2 * (_cross_entropy(beliefs.prior, said) * function_words).sum()
-
-    if pretraining:
-        loss += _cross_entropy(beliefs.links, batch.links).sum()
-    elif len(rows):
-        with torch.no_grad():
-            soft = take_rows((beliefs.encoding, soft_select(plan, posterior), batch.text.ids), rows)
-            baseline = log_likelihood(model, *soft, batch.candidates)
-        loss -= reinforce(posterior[rows], mask[rows], likelihood[rows], baseline).sum()
-        row_kl = (bernoulli_kl(posterior, beliefs.prior) * batch.content)[rows].sum()
-        loss += kl_weight * (row_kl - epsilon * is_word[rows].sum()).abs()
-
-    pieces = (batch.text.ids != PAD).sum()
-    typical_words = is_word[batch.typical].sum().clamp(min=1)
-    figures = {
-        "loss": -likelihood.sum() / pieces,
-        "kl": kl[batch.typical].sum() / typical_words,
-        "selected": mask[batch.typical].sum() / typical_words,
-    }
-    # A fixed divisor weighs all pieces alike, though batches are sorted by length.
-    return loss / (16 * len(mask)), {name: value.item() for name, value in figures.items()}
-
-
 @torch.no_grad()
 def dev_totals(model: VRS, batch: Batch) -> Tensor:
     """Eq. 3's bound from one mask a row, the all-open log-likelihood, and the count of pieces."""
     beliefs = believe(model, batch)
     mask = beliefs.posterior.sigmoid().bernoulli()
-    no_limit = torch.full_like(batch.size, NO_LIMIT)
     decided, undecided = (
         log_likelihood(model, beliefs.encoding, plan, batch.text.ids, batch.candidates).sum()
-        for plan in [
-            Plan(mask, 1 - mask, batch.cues, no_limit),
-            Plan(0 * mask, 0 * mask, batch.cues, no_limit),
-        ]
+        for plan in [decided_plan(batch, mask), open_plan(batch)]
     )
     kl = (bernoulli_kl(beliefs.posterior, beliefs.prior) * batch.content).sum()
     return torch.stack([decided - kl, undecided, (batch.text.ids != PAD).sum()])
 
 
-def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     return (1 - target) * logits - F.logsigmoid(logits)

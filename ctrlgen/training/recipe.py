@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from ctrlgen.checkpoints.config import Objective
 from ctrlgen.columns import Columns
 from ctrlgen.errors import InputError
 from ctrlgen.files import read_text
@@ -39,7 +40,7 @@ class Corpus(Section):
     texts: bool = True  # whether its own texts are trained on
     repeat: PositiveInt = 1
     # How many of its sources the teacher writes each kind of text for.
-    teacher: dict[Literal["headlines", "long_headlines"], PositiveInt] = {}
+    teacher: dict[Literal["headlines", "long_headlines", "practice"], PositiveInt] = {}
 
 
 class Data(Columns):
@@ -51,6 +52,7 @@ class Data(Columns):
     cleaning: Literal["none", "headlines", "biographies"] = "none"
     # The rest is for `cleaning: headlines`.
     teacher: str = "google/flan-t5-base"
+    student: str = "gigaword"  # the checkpoint that writes `practice` texts
     cache: Path = Path("runs/cache")
     endings: float = Field(0.0, ge=0, le=1)  # share of fitting pairs that get a second, longer text
     joined: float = Field(0.0, ge=0, le=1)  # two-sentence sources, as a share of the pairs
@@ -99,6 +101,7 @@ class Model(Section):
 class Train(Section):
     """A setting left at None follows the data and the model."""
 
+    objective: Objective = "partial"
     epochs: PositiveFloat = 8
     steps: PositiveInt | None = None  # in place of `epochs`
     max_minutes: PositiveFloat | None = None  # lowers the steps to what fits
@@ -106,7 +109,10 @@ class Train(Section):
     learning_rate: PositiveFloat | None = None
     warmup_steps: PositiveInt = 60
     epsilon: NonNegativeFloat | None = None  # Eq. 5's KL target, in nats a word
-    kl_weight: NonNegativeFloat = 1.0  # Eq. 5's lambda
+    kl_weight: NonNegativeFloat = 1.0  # the lambda of Eq. 4 and Eq. 5
+    alpha: float | None = Field(default=None, ge=0, le=1)  # Eq. 4's share of words to select
+    # From this share of the steps on, the checkpoint is the mean of the weights since.
+    average_from: float | None = Field(default=None, ge=0, le=1)
     # REINFORCE starts by this share of the steps.
     latest_switch: float = Field(default=0.85, ge=0, le=1)
     check_every: PositiveInt | None = None
@@ -120,8 +126,24 @@ class Recipe(Section):
     model: Model = Model.model_validate({})
     train: Train = Train()
 
+    def as_yaml(self) -> str:
+        """It names a run's saved state, so a setting that a state of format 1 lacks appears only
+        where it is used.
+        """
+        settings = self.model_dump(mode="json", exclude={"overwrite"})
+        for section, name in _LATER_SETTINGS:
+            if settings[section][name] == _SECTIONS[section].model_fields[name].default:
+                del settings[section][name]
+        return yaml.safe_dump(settings, sort_keys=False)
+
 
 _SECTIONS: dict[str, type[BaseModel]] = {"": Recipe, "data": Data, "model": Model, "train": Train}
+_LATER_SETTINGS = [
+    ("data", "student"),
+    ("train", "objective"),
+    ("train", "alpha"),
+    ("train", "average_from"),
+]
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:

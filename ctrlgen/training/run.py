@@ -4,7 +4,6 @@ import hashlib
 import time
 from dataclasses import replace
 
-import yaml
 from rich.console import Console
 
 from ctrlgen.checkpoints.config import FILES
@@ -34,9 +33,7 @@ def train(recipe: Recipe, device_name: str | None = None) -> None:
     console.print("Preparing the data")
     setup = set_up(recipe, team.device, team.size)
     console.print("\n".join(describe_data(setup)))
-    settings = yaml.safe_dump(
-        recipe.model_dump(mode="json", exclude={"overwrite"}), sort_keys=False
-    )
+    settings = recipe.as_yaml()
     ids = [(example.source.ids, example.text.ids) for example in setup.examples]
     trainer = Trainer(
         setup, team, hashlib.sha256(f"{settings}{ids}{team.size}".encode()).hexdigest()
@@ -97,7 +94,8 @@ def _finish(trainer: Trainer, recipe: Recipe, settings: str) -> None:
     setup, output = trainer.setup, recipe.output
     setup.model.load_state_dict(trainer.best, strict=False)
     checkpoint = setup.checkpoint(setup.start.to_store(trainer.best))
-    config = checkpoint.config.model_copy(update={"calibration": calibrate(setup.model, setup.dev)})
+    learnt = {"calibration": calibrate(setup.model, setup.dev), "objective": recipe.train.objective}
+    config = checkpoint.config.model_copy(update=learnt)
     card = model_card(recipe, setup.settings, config, setup.domain, setup.counts, trainer.position)
     # An older config must not vouch for a folder that is half replaced.
     (output / "config.json").unlink(missing_ok=True)

@@ -67,6 +67,7 @@ def set_up(recipe: Recipe, device: torch.device, processes: int = 1) -> Setup:
     defaults = {
         "steps": max(round(steps), _FEWEST_STEPS),
         "epsilon": 0.15 if domain.kind == "table" else 0.25,
+        "alpha": 0.35 if domain.kind == "table" else 0.25,
         "learning_rate": 3e-4 if is_pretrained and not start.adapter_rank else 1e-3,
     }
     settings = train.model_copy(update=defaults | train.model_dump(exclude_none=True))

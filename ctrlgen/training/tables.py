@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from ctrlgen.records.examples import Row
 from ctrlgen.sources.casing import Casing, lacks_case
 from ctrlgen.sources.dates import find_dates
 from ctrlgen.sources.domain import Domain
@@ -15,7 +16,6 @@ from ctrlgen.sources.words import Word, read_words
 from ctrlgen.training.biographies import NAME_GROUNDS, faithful_biography, for_people
 from ctrlgen.training.clauses import with_clauses
 from ctrlgen.training.pairs import Pair
-from ctrlgen.training.rows import Row
 from ctrlgen.training.usage import TableRow, first_schema, learn_schema
 
 _LEARNT_FROM = 16_000  # rows; more would only take longer

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import torch
@@ -43,7 +42,7 @@ def threads(work: Work, count: int) -> Iterator[Submit]:
     before = torch.get_num_threads()
     pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
     try:
-        yield partial(pool.submit, work)
+        yield lambda window: pool.submit(work, window)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before)
@@ -56,7 +55,7 @@ def processes(work: Work, count: int) -> Iterator[Submit]:
     pool = ProcessPoolExecutor(count, context, _start_worker, (work,))
     try:
         pool.submit(int)  # forks them all now, before the caller starts a thread
-        yield partial(pool.submit, _run_window)
+        yield lambda window: pool.submit(_run_window, window)
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()

@@ -10,7 +10,6 @@ from ctrlgen.sources.casing import initials
 from ctrlgen.sources.english import in_dictionary
 from ctrlgen.sources.matching import Phrase
 from ctrlgen.sources.pieces import Vocabulary
-from ctrlgen.sources.rules import is_complete
 from ctrlgen.sources.words import Word, capitalise, read_words
 from ctrlgen.writing.brief import Brief
 
@@ -158,7 +157,7 @@ class Draft:
         return (
             self.met.bit_count() == len(rules.required)
             and self._closes()
-            and is_complete(self.text, self.words)
+            and rules.is_complete(self.text, self.words)
             and rules.quantities_hold(self.words, finished=True)
         )
 

@@ -1,4 +1,4 @@
-"""A user's JSONL, JSON or CSV file as sources with their texts."""
+"""Records as sources with their texts, for training and evaluation."""
 
 from pathlib import Path
 from typing import Any
@@ -18,21 +18,24 @@ def read_rows(path: Path, columns: Columns) -> list[Row]:
     """One row for each text. A record whose text is empty gives one with an empty text."""
     if not path.exists():
         raise InputError("bad_data", f"{path} does not exist. Check data.train and data.folder.")
-    rows: list[Row] = []
+    return [(source, text) for source, texts in read_examples(path, columns) for text in texts]
+
+
+def read_examples(path: Path, columns: Columns) -> list[tuple[Source, list[str]]]:
+    examples: list[tuple[Source, list[str]]] = []
     for line, record, _ in read_records(path, [*columns.names(), *_TEXT_COLUMNS]):
         try:
             if isinstance(record, InputError):
                 raise record
-            columns = columns if rows else _settled(columns, record)
-            found = _rows_of(record, columns)
-            if rows and isinstance(found[0][0], str) != isinstance(rows[0][0], str):
+            columns = columns if examples else _settled(columns, record)
+            examples.append(_example(record, columns))
+            if isinstance(examples[0][0], str) != isinstance(examples[-1][0], str):
                 raise InputError("bad_data", "Sources must be all texts or all tables.")
-            rows += found
         except InputError as error:
             raise InputError("bad_data", f"{path}, line {line}: {error}") from error
-    if not any(text for _, text in rows):
+    if not any(any(texts) for _, texts in examples):
         raise InputError("bad_data", f"{path} holds no row with a text.")
-    return rows
+    return examples
 
 
 def _settled(columns: Columns, first: dict[str, Any]) -> Columns:
@@ -42,14 +45,15 @@ def _settled(columns: Columns, first: dict[str, Any]) -> Columns:
     if text_field is None:
         raise InputError(
             "bad_data",
-            f"No text among {', '.join(first)}. Name its column with data.text_field=NAME.",
+            f"No text among {', '.join(first)}. Name its column with data.text_field=NAME or "
+            "--text-field.",
         )
     is_flat = columns.source_field == "source" and not find_column(first, "source")
     table_fields = columns.table_fields or (("all",) if is_flat else ())
     return columns.model_copy(update={"text_field": text_field, "table_fields": table_fields})
 
 
-def _rows_of(record: dict[str, Any], columns: Columns) -> list[Row]:
+def _example(record: dict[str, Any], columns: Columns) -> tuple[Source, list[str]]:
     source = columns.source(record)
     source = make_request(source_from(source) if isinstance(source, str) else source, {}).source
     key = next((key for key in (columns.text_field, "text", "texts") if key in record), None)
@@ -60,4 +64,4 @@ def _rows_of(record: dict[str, Any], columns: Columns) -> list[Row]:
         raise InputError("bad_data", f"{key!r} must be a string or a list of strings.")
     if any(len(text.split()) > LONGEST_TEXT for text in texts):
         raise InputError("bad_data", f"A text may have {LONGEST_TEXT} words. Shorten this one.")
-    return [(source, text.strip()) for text in texts or [""]]
+    return source, [text.strip() for text in texts or [""]]

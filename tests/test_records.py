@@ -1,0 +1,87 @@
+"""Files as people save them read the same as a clean one."""
+
+import csv
+import gzip
+import io
+import json
+
+import pytest
+
+from ctrlgen.errors import InputError
+from ctrlgen.files import decode, read_text
+from ctrlgen.records import read_records
+
+ROWS = [
+    {"id": "1", "source": 'Café “Noir” said, "no"; it\ncosts €5½'},
+    {"id": "2", "source": "Plain"},
+]
+
+
+def as_csv(delimiter=",", above=""):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([ROWS[0], *(row.values() for row in ROWS)])
+    return above + text.getvalue()
+
+
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+TEXTS = {
+    "a.jsonl": JSONL,
+    "crlf.jsonl": "\r\n" + JSONL.replace("\n", "\r\n\r\n"),
+    "cr.jsonl": JSONL.replace("\n", "\r"),
+    "array.jsonl": json.dumps(ROWS, ensure_ascii=False),
+    "indented.json": json.dumps(ROWS, ensure_ascii=False, indent=2),
+    "a.csv": as_csv() + ",\r\n",
+    "semicolons.CSV": as_csv(";", "sep=;\r\n"),
+    "title.csv": as_csv(",", "Stories, week 3\r\n,\r\n"),
+    "a.tsv": as_csv("\t", "Stories\t\r\n"),
+}
+
+
+def read(folder, name, data, names=("source",)):
+    (folder / name).write_bytes(data)
+    return list(read_records(folder / name, names))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", TEXTS)
+def test_rows_read_alike(tmp_path, name, encoding):
+    data = TEXTS[name].encode(encoding)
+    for records in (read(tmp_path, name, data), read(tmp_path, name + ".gz", gzip.compress(data))):
+        assert [record.fields for record in records] == ROWS
+        assert [json.loads(record.raw) for record in records] == ROWS
+        assert not any("\n" in record.raw for record in records)
+
+
+def test_a_title_is_passed_over_when_no_column_is_known(tmp_path):
+    records = read(tmp_path, "a.csv", b"Shop, 2027\nname,kind,price\nDune,sofa,3\nIvy,lamp,\n", ())
+    assert [record.fields["name"] for record in records] == ["Dune", "Ivy"]
+
+
+def test_a_stray_quote_costs_only_its_line(tmp_path):
+    records = read(tmp_path, "a.csv", b'id,source\n1,"open\n2,fine\n3,"fine, too"\n4,a,b\n')
+    assert [(record.line, bool(record.raw)) for record in records] == [
+        (2, False), (3, True), (4, True), (5, False),
+    ]  # fmt: skip
+
+
+def test_a_broken_array_or_archive_is_named(tmp_path):
+    with pytest.raises(InputError, match="Line 3"):
+        read(tmp_path, "a.json", b'[\n{"source": "a"},\n{"source": b}\n]')
+    with pytest.raises(InputError, match="Cannot read"):
+        read(tmp_path, "a.jsonl.gz", gzip.compress(JSONL.encode())[:-12])
+
+
+@pytest.mark.parametrize("text", ["Shots½", "A→", "TheΩ international", "’"])
+def test_short_utf8_is_not_taken_for_another_encoding(text):
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    ("opening", "kind"),
+    [(b"%PDF-1.7\n", "a PDF"), (b"PK\x03\x04", "Word"), (b"\x7fELF\0", "binary")],
+)
+def test_a_binary_file_is_refused_by_name(tmp_path, opening, kind):
+    with pytest.raises(InputError, match=kind):
+        read(tmp_path, "a.csv", opening + b"more")
+    with pytest.raises(InputError, match=kind):
+        read_text(tmp_path / "a.csv")
