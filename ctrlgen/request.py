@@ -12,11 +12,13 @@ MAX_SOURCE_CHARACTERS = 1_000_000
 MAX_TABLE_VALUES = 5000
 MAX_TABLE_DEPTH = 8
 MAX_KEPT = 20
+MAX_DROPPED = 20_000
+MAX_ITEM_CHARACTERS = 1000
 MAX_TEXTS = 50
 MAX_BEAM = 32
 
 # A comma separates items, except after a backslash or between a number's thousands.
-_ITEM = re.compile(r"(?:\\,|(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)|[^,])+")
+_ITEM = re.compile(r"(?:\\,|(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)|[^,])++")
 Task = Literal["generate", "select", "paraphrase", "explain"]
 Source = str | Mapping[str, Any]  # a text or a table
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -26,9 +28,11 @@ def split_items(value: Any) -> Any:
     values = value if isinstance(value, list | tuple | set | frozenset) else [value]
     if any(isinstance(part, bool) or not isinstance(part, str | int) for part in values):
         raise ValueError("give words as a string or a list of strings")
-    items = (
+    items = [
         item.replace("\\,", ",").strip() for part in values for item in _ITEM.findall(str(part))
-    )
+    ]
+    if any(len(item) > MAX_ITEM_CHARACTERS for item in items):
+        raise ValueError(f"an item may have {MAX_ITEM_CHARACTERS:,} characters")
     return tuple(dict.fromkeys(filter(None, items)))
 
 
@@ -40,7 +44,7 @@ class Controls(BaseModel):
 
     keep: Items = Field(default=(), max_length=MAX_KEPT)
     keep_if_present: bool = False
-    drop: Items = ()
+    drop: Items = Field(default=(), max_length=MAX_DROPPED)
     only: bool = False
     soft: bool = False
     select: Literal["open", "best", "sample"] = "open"

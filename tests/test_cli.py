@@ -1,10 +1,15 @@
 import json
+import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+from ctrlgen.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 ARTICLE = ROOT / "examples/article.txt"
@@ -95,3 +100,68 @@ def test_help_imports_no_model():
 def test_the_model_and_search_import_without_spacy():
     script = "import sys, ctrlgen.decoding.search; sys.exit('spacy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def readme_commands():
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
+
+
+@pytest.mark.parametrize("command", readme_commands(), ids=" ".join)
+def test_the_readmes_commands_run(cli, tmp_path, monkeypatch, command):
+    for folder in ("examples", "recipes"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.chdir(tmp_path)
+    if command[0] == "make":
+        steps = subprocess.check_output(
+            [*command, "--dry-run", "--always-make"], cwd=ROOT, text=True
+        )
+        assert "pip install" in steps and re.search("ctrlgen generate|pytest", steps)
+    elif command[1] == "pick":  # tests/test_pick.py drives its screen
+        assert "terminal" in cli(*command[1:])[2]
+    else:
+        shortened = ["train.steps=2", "train.batch_size=2"] if command[1] == "train" else []
+        status, out, _ = cli(*command[1:], *shortened)
+        assert status == 0 and (out or len(list(tmp_path.iterdir())) > 2)
+
+
+def every_command(group=None, path=()):
+    group = group or typer.main.get_command(app)
+    below = getattr(group, "commands", {}).items()
+    return [path, *(found for name, one in below for found in every_command(one, (*path, name)))]
+
+
+@pytest.mark.parametrize("path", every_command(), ids=" ".join)
+def test_every_help_has_an_example(cli, path):
+    assert f"Example: {' '.join(['ctrlgen', *path])}" in " ".join(cli(*path, "--help")[1].split())
+
+
+def test_the_shell_completes_an_option():
+    asked = {
+        "_CTRLGEN_COMPLETE": "complete_bash",
+        "COMP_WORDS": "ctrlgen batch --resu",
+        "COMP_CWORD": "2",
+    }
+    assert subprocess.check_output([COMMAND], env=os.environ | asked).split() == [b"--resume"]
+
+
+# A part may import only from those on later lines. sources and model do not know each other.
+LAYERS = """cli
+    batch training
+    evaluation
+    generator
+    writing workers records
+    checkpoints tensors
+    decoding
+    sources model
+    columns
+    request results files text
+    errors ids"""
+
+
+def test_imports_point_down():
+    depth = {part: at for at, line in enumerate(LAYERS.splitlines()) for part in line.split()}
+    for file in (ROOT / "ctrlgen").rglob("*.py"):
+        own = file.relative_to(ROOT / "ctrlgen").parts[0].removesuffix(".py")
+        for part in set(re.findall(r"from ctrlgen\.(\w+)", file.read_text())) - {own}:
+            assert depth[part] > depth.get(own, -1), f"{file} imports {part}"

@@ -148,3 +148,36 @@ def test_a_cached_backbone_needs_no_network(shipped, monkeypatch):
 def test_a_gpu_writes_what_the_cpu_does(shipped):
     on_cpu = ctrlgen.load(device="cpu").generate(SOURCE, keep="north")
     assert shipped.generate(SOURCE, keep="north").text == on_cpu.text
+
+
+@pytest.mark.parametrize(
+    ("source", "is_foreign"),
+    [
+        ("Die Regierung hat am Montag alle Schulen geschlossen, weil ein Sturm kommt.", True),
+        ("Le gouvernement a annoncé lundi la fermeture des écoles.", True),
+        ("政府は月曜日、北部沿岸の学校を閉鎖すると発表した。", True),
+        ("Škoda opens a plant in 東京 with Erdoğan and Zelenskyy.", False),
+    ],
+)
+def test_another_language_is_pointed_out(shipped, source, is_foreign):
+    for result in (shipped.select(source), shipped.explain(source, "Schools close")):
+        assert any("language" in warning for warning in result.warnings) == is_foreign
+
+
+def test_a_ceiling_stays_with_its_number(shipped):
+    source = "The storm could cut power to up to 110 villages this week, officials said."
+    words = shipped.generate(source, keep="110").text.lower().split()
+    assert {"up", "could", "may"} & set(words[: words.index("110")])
+
+
+def test_a_long_source_is_explained_by_the_sentences_that_matter(shipped):
+    source = "The council met again on Monday. " * 30 + "Zebras escaped from the zoo. It rained."
+    explanation = shipped.explain(source, "Zebras escape as council meets in Oslo")
+    assert explanation.unsupported == ["Oslo"]
+    assert [word.word for word in explanation.words if word.covered][-2:] == ["Zebras", "escaped"]
+
+
+@pytest.mark.parametrize("controls", [{"keep": "a" * 1001}, {"drop": list(range(20_001))}])
+def test_controls_past_a_limit_are_refused(toy, controls):
+    with pytest.raises(ctrlgen.InputError, match=r"1,000 characters|20000 items"):
+        toy.generate("The police closed 4 ports.", **controls)

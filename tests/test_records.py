@@ -10,6 +10,7 @@ import pytest
 from ctrlgen.errors import InputError
 from ctrlgen.files import decode, read_text
 from ctrlgen.records import read_records
+from ctrlgen.training.recipe import load_recipe
 
 ROWS = [
     {"id": "1", "source": 'Café “Noir” said, "no"; it\ncosts €5½'},
@@ -33,6 +34,7 @@ TEXTS = {
     "a.csv": as_csv() + ",\r\n",
     "semicolons.CSV": as_csv(";", "sep=;\r\n"),
     "title.csv": as_csv(",", "Stories, week 3\r\n,\r\n"),
+    "spaced.csv": as_csv().replace("id,", "id, ").replace("1,", "1, ").replace("2,", "2, "),
     "a.tsv": as_csv("\t", "Stories\t\r\n"),
 }
 
@@ -85,3 +87,16 @@ def test_a_binary_file_is_refused_by_name(tmp_path, opening, kind):
         read(tmp_path, "a.csv", opening + b"more")
     with pytest.raises(InputError, match=kind):
         read_text(tmp_path / "a.csv")
+
+
+def test_nan_is_an_absent_value_and_passes_through(tmp_path):
+    (record,) = read(tmp_path, "a.jsonl", row := b'{"source": "NaN \\" NaN", "price": NaN}')
+    assert (record.fields, record.raw) == ({"source": 'NaN " NaN', "price": None}, row.decode())
+
+
+def test_a_recipe_may_have_curly_quotes_and_hard_spaces(tmp_path):
+    (tmp_path / "a.yaml").write_text(
+        "output:\u00a0“my run”\r\ndata:\r\n\u00a0 train: ‘a.csv’ # mine", "cp1252"
+    )
+    recipe = load_recipe(tmp_path / "a.yaml")
+    assert (str(recipe.output), str(recipe.data.train[0].file)) == ("my run", "a.csv")

@@ -13,6 +13,7 @@ from ctrlgen.ids import EOS
 from ctrlgen.request import make_request
 
 WORDS = "police farmers roads schools ports Oslo Lima Škoda 東京 m² 3,000 17 AT&T zebra".split()
+LIMITS = [{}, {"max_words": 5}, {"max_chars": 36}, {"beam": 1}]
 
 
 @dataclass
@@ -60,15 +61,37 @@ def test_samples_are_distinct_and_follow_the_seed():
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-@given(st.permutations(WORDS), st.integers(0, 2), st.integers(0, 2), st.sampled_from([None, 5]))
-def test_controls_hold_for_any_source(shipped, words, keeps, drops, max_words):
+@given(st.permutations(WORDS), st.integers(0, 2), st.integers(0, 2), st.sampled_from(LIMITS))
+def test_controls_hold_for_any_source(shipped, words, keeps, drops, limits):
     source = "The {} met {} near {} with {} and {} {}.".format(*words[:6])
     keep, drop = words[:keeps], words[6 - drops : 6]
-    text = shipped.generate(source, keep=keep, drop=drop, max_words=max_words).text
+    text = shipped.generate(source, keep=keep, drop=drop, **limits).text
     assert all(word.lower().removesuffix("s") in text.lower() for word in keep)
     assert not any(word.lower() in text.lower() for word in drop)
-    assert len(text.split()) <= (max_words or 99)
+    assert len(text.split()) <= limits.get("max_words", 99)
+    assert len(text) <= limits.get("max_chars", 999)
     assert set(re.findall(r"\d[\d,]*\d", text)) <= {*words[:6], "3000"}
+
+
+@settings(max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.sampled_from([*WORDS, *" \n\u00a0.“’-", "e\u0301"]) | st.text(max_size=4)),
+    st.booleans(),
+)
+def test_offsets_slice_back_to_their_words(toy, parts, spaced):
+    source = "The police " + (" " * spaced).join(parts)
+    explanation = toy.explain(source, source)
+    for word in [*toy.select(source).words, *explanation.words, *explanation.text_words]:
+        assert source[word.start : word.end] == word.word
+
+
+def test_a_hypothesis_far_behind_is_not_carried_on():
+    def widths(margin):
+        beam = Beam(Needs(required=4, banned=2, progress=1), Strategy(3, 5, margin=margin))
+        beam.wanted()
+        return len(beam.advance([[2, 3, 5, 6]], [[-0.1, -3.0, -4.0, -6.0]]))
+
+    assert (widths(0.5), widths(1.5), widths(9)) == (1, 2, 3)
 
 
 def test_the_search_enforces_what_the_model_never_learnt(toy):

@@ -1,6 +1,7 @@
 """The same rows and answers, on a Ray Data actor pool. The driver writes them."""
 
 import logging
+import os
 import pickle
 from collections.abc import Generator as Stream
 from collections.abc import Iterator, Sequence
@@ -48,11 +49,19 @@ def answer_on_cluster(
     """On the cluster that RAY_ADDRESS names, or else on one that is started here."""
     if not all(part.is_file() for part in parts):
         raise InputError("usage", "--ray reads a file or a folder, not a pipe.")
+    if "RAY_ADDRESS" not in os.environ:
+        # A cluster of our own stays on the loopback address, and reports nothing.
+        os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
     try:
         import ray.data
     except ImportError as error:
         raise InputError("usage", "--ray needs Ray. Install ctrlgen with its ray extra.") from error
-    ray.init(include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+    ray.init(
+        os.environ.get("RAY_ADDRESS", "local"),
+        include_dashboard=False,
+        logging_level=logging.ERROR,
+        log_to_driver=False,
+    )
     try:
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True

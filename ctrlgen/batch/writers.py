@@ -38,7 +38,7 @@ class JsonWriter:
         marks = [orjson.dumps(field) + b":" for field in self.fields]
         for line in iter(file.readline, b""):
             if line.endswith(b"\n"):
-                failed = self.fields[1] in orjson.loads(line)
+                failed = self.fields[1] in json.loads(line)
                 yield Written(
                     file.tell(),
                     failed,

@@ -1,6 +1,7 @@
 """The `ctrlgen` command. Commands import the model only when they run, so that help is quick."""
 
 import atexit
+import io
 import os
 import sys
 from typing import Annotated
@@ -70,6 +71,10 @@ def main_and_leave() -> None:
     batch job's reader still waits on standard input.
     """
     status = 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8"
+        )  # a pipe's own encoding may lack a source's letters
     try:
         main()
     except SystemExit as stop:

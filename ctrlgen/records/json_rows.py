@@ -11,6 +11,8 @@ from ctrlgen.records.lines import MAX_ROW_CHARACTERS, Line, Record, too_long
 
 _OPENS_ARRAY = re.compile(r"\s*\[(?=\s*(?:\{|\]?\s*$))")
 _BETWEEN_ITEMS = re.compile(r"[\s,\[\]]*")
+# Python writes a missing number as NaN, which JSON lacks. A string is matched to be left alone.
+_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN')
 _LINE_BREAK = re.compile(r"[\r\n]+[ \t]*")
 
 
@@ -28,7 +30,9 @@ def json_records(lines: Iterator[Line]) -> Iterator[Record]:
 
 def _record(line: int, row: str) -> Record:
     try:
-        fields = orjson.loads(row)
+        fields = orjson.loads(
+            _NAN.sub(lambda found: found[1] or "null", row) if "NaN" in row else row
+        )
     except orjson.JSONDecodeError as error:
         message = (
             f"Not JSON ({error.msg}). Write one JSON object a line, or name a spreadsheet's "

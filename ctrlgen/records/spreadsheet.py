@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
+from statistics import median_high, median_low
 
 import orjson
 
@@ -24,7 +25,7 @@ def spreadsheet_records(
     if not (opening := _from_header(lines, names, delimiters)):
         return
     delimiter = _delimiter(opening[0][1], delimiters)
-    rows = _rows(chain(opening, lines), delimiter)
+    rows = _rows(chain(opening, lines), delimiter, is_spaced=delimiter + " " in opening[0][1])
     line, header = next(rows)
     header = [] if isinstance(header, InputError) else [name.strip() for name in header]
     named = list(filter(None, header))
@@ -53,25 +54,19 @@ def spreadsheet_records(
 def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str) -> list[Line]:
     """The lines read so far, from the header on. A title above it has fewer cells."""
     seen: list[Line] = []
-    filled: list[int] = []
+    widths: list[int] = []
     for number, line in lines:
-        seen.append((number, line))
         cells = next(csv.reader([line], delimiter=_delimiter(line, delimiters)), [])
-        count = len(list(filter(str.strip, cells)))
-        # A later row may hold a column's name too, as a value.
-        if (count == 1 or count > max(filled, default=0)) and any(
-            find_column(cells, n) for n in names
-        ):
-            return seen[-1:]
-        filled.append(count)
-        if sum(map(bool, filled)) > _MOST_TITLE_LINES:
+        if any(find_column(cells, name) for name in names):
+            return [(number, line)]
+        seen.append((number, line))
+        widths.append(max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0))
+        if sum(map(bool, widths)) > _MOST_TITLE_LINES:
             break
-    if not any(filled):
+    if not any(widths):
         return []
-    widths = sorted(filter(None, filled))
-    usual = widths[(len(widths) - 1) // 2]
-    least = max(usual, min(widths[-1], 2)) if len(widths) > 2 else usual
-    return seen[next(at for at, count in enumerate(filled) if count >= least) :]
+    usual = median_low(filter(None, widths)) if len(seen) < 3 else median_high(filter(None, widths))
+    return seen[next(at for at, width in enumerate(widths) if width >= usual) :]
 
 
 def _delimiter(line: str, delimiters: str) -> str:
@@ -79,7 +74,9 @@ def _delimiter(line: str, delimiters: str) -> str:
     return max(delimiters, key=unquoted.count)
 
 
-def _rows(lines: Iterator[Line], delimiter: str) -> Iterator[tuple[int, list[str] | InputError]]:
+def _rows(
+    lines: Iterator[Line], delimiter: str, is_spaced: bool
+) -> Iterator[tuple[int, list[str] | InputError]]:
     """A stray quote costs its own line alone: those that it swallowed are read again."""
     again: deque[Line] = deque()
     taken: list[Line] = []
@@ -96,7 +93,10 @@ def _rows(lines: Iterator[Line], delimiter: str) -> Iterator[tuple[int, list[str
     while True:
         taken.clear()
         try:
-            cells = next(csv.reader(feed(), delimiter=delimiter, strict=True), None)
+            reader = csv.reader(
+                feed(), delimiter=delimiter, strict=True, skipinitialspace=is_spaced
+            )
+            cells = next(reader, None)
         except csv.Error as error:
             again.extendleft(reversed(taken[1:]))
             message = f"A quote is out of place ({error}). Inside a quoted cell, write it twice."

@@ -1,13 +1,18 @@
 """What a checkpoint learnt of its sources and texts, beside its weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ctrlgen.sources.casing import Casing
+from ctrlgen.sources.language import function_words
 from ctrlgen.sources.schema import Keys, Schema
+from ctrlgen.sources.words import Word
 
 # An article has a title, a byline and captions to pass over; in a text every line counts.
 Kind = Literal["article", "text", "table"]
+_FEWEST_WORDS = 4
+_USUAL_COMMON, _USUAL_KNOWN = 0.4, 0.5  # shares of words and of letters
 
 
 @dataclass(frozen=True)
@@ -35,5 +40,25 @@ class Domain:
     def knows(self, key: str) -> bool:
         return key in self.lexicon or self.casing.knows(key.removesuffix("n't")) or key in _FUSED
 
+    def is_foreign(self, words: Sequence[Word]) -> bool:
+        """Whether a passage is in another language: its plain words are neither function words
+        nor known ones. Names prove nothing either way, so they count only if there is little else.
+        """
+        worded = [word for word in words if word.key.isalpha()]
+        plain = [word for word in worded if not word.text.istitle()]
+        judged = plain if len(plain) >= _FEWEST_WORDS or not all(map(_is_latin, worded)) else []
+        letters = sum(len(word.key) for word in judged)
+        common = [word.key in function_words(self.language) for word in judged]
+        known = sum(
+            len(word.key)
+            for word, flag in zip(judged, common, strict=True)
+            if flag or self.knows(word.key)
+        )
+        return sum(common) < _USUAL_COMMON * len(common) and known < _USUAL_KNOWN * letters
+
 
 _FUSED = ("won't", "can't")
+
+
+def _is_latin(word: Word) -> bool:
+    return word.key[0] < "\u0370"

@@ -36,6 +36,8 @@ _HEDGING = (
     | _forms("suspect claim charge arrest probe fear consider mull hint report warn threaten risk")
     | {"likely", "seen", "said", "trial", "accusation", "accusations", "if", "can"}
 )
+_BOUNDING = _HEDGING | {"up", "nearly", "almost", "about", "some", "many", "much", "maximum"}
+_RISING = _forms("add build climb edge go inch jump lead move push rise run shoot")
 _CLAUSE_ENDS = frozenset([*",.;:!?()—", "--", "but", "while", "because", "after", "although"])
 _CLAUSE_ENDS |= {"though", "when", "who", "which", "until", "unless", "as", "and", "than"}
 _NO_CLAIM = frozenset(["only", "just", "least", "more", "less", "doubt", "matter"])
@@ -62,6 +64,8 @@ def find_claims(words: Sequence[Word]) -> list[Claim]:
     claims = []
     for marker, word in enumerate(words):
         key = carrier_key(word.key)
+        if key == "up" and (number := _bounded_number(words, marker)):
+            claims.append(Claim(marker, number, range(number, number + 1), _BOUNDING))
         if key not in _MARKERS or _is_something_else(words, marker):
             continue
         scope = _scope(words, marker)
@@ -81,6 +85,15 @@ def find_claims(words: Sequence[Word]) -> list[Claim]:
 
 
 _MARKERS = _NEGATIONS | _HEDGES | _DENYING | _ALLEGING
+
+
+def _bounded_number(words: Sequence[Word], at: int) -> int | None:
+    """The number after "up to", unless something only moves up to it."""
+    following = [word.key for word in words[at + 1 : at + 4]]
+    if following[:1] != ["to"] or (at and words[at - 1].key in _RISING):
+        return None
+    number = 2 if following[1:2] in (["$"], ["£"], ["€"]) else 1
+    return at + 1 + number if any(map(is_numeral, following[number : number + 1])) else None
 
 
 def _is_something_else(words: Sequence[Word], at: int) -> bool:

@@ -57,6 +57,7 @@ def read_article(text: str, controls: Controls, domain: Domain) -> Reading:
         starts[at] = len(words)
         words += sentences[at]
         spans.append((sentences[at][0].start, sentences[at][-1].end))
+    warnings += language_warnings(words, domain)
     casing = domain.casing
     kept = [
         kept_word(item, words, range(starts[at] + place.start, starts[at] + place.stop), casing)
@@ -64,6 +65,14 @@ def read_article(text: str, controls: Controls, domain: Domain) -> Reading:
     ]
     banned = [dropped_phrase(item, words, casing) for item in controls.drop]
     return Reading(words, kept, banned, warnings, _merged(spans, article.text))
+
+
+def language_warnings(words: Sequence[Word], domain: Domain) -> list[str]:
+    message = (
+        f"The source does not look like the model's language ({domain.language}), so the result "
+        "may be nonsense. Train a model for it."
+    )
+    return [message] if domain.is_foreign(words) else []
 
 
 def skip_absent(item: str, controls: Controls, hint: str) -> str:

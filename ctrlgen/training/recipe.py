@@ -1,6 +1,7 @@
 """A training run's settings: a YAML file with dotted overrides, checked before any work."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -148,7 +149,7 @@ _LATER_SETTINGS = [
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     try:
-        settings = yaml.safe_load(read_text(path))
+        settings = yaml.safe_load(_as_meant(read_text(path)))
         if not isinstance(settings, dict):
             raise InputError("bad_recipe", f"{path} holds no settings. See recipes/custom.yaml.")
         for override in overrides:
@@ -159,6 +160,12 @@ def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     except ValidationError as error:
         faults = " ".join(map(_described, error.errors()))
         raise InputError("bad_recipe", f"In {path}: {faults}") from error
+
+
+def _as_meant(text: str) -> str:
+    """What a word processor or a web page does to YAML's spaces and quotes, undone."""
+    spaced = re.sub(r"(?m)(?:^|(?<=[:-]))[ \u00a0]+", lambda gap: " " * len(gap[0]), text)
+    return re.sub(r"(?m)(?<=[:-] )[“‘]([^\"\\\n]*)[”’](?=\s*(?:#|$))", r'"\1"', spaced)
 
 
 def _described(fault: Mapping[str, Any]) -> str:

@@ -11,6 +11,7 @@ from ctrlgen.sources.article import LONGEST_SENTENCE, Article
 from ctrlgen.sources.domain import Domain
 from ctrlgen.sources.pieces import Passage
 from ctrlgen.sources.quantities import find_quantities, is_numeral
+from ctrlgen.sources.reading import language_warnings
 from ctrlgen.sources.schema import Support, stem
 from ctrlgen.sources.table import flatten
 from ctrlgen.sources.table_reading import as_words, read_values
@@ -92,7 +93,9 @@ def _explanation(comparison: Comparison, links: Links, domain: Domain) -> Explan
         TextWord(text[at].text, text[at].start, text[at].end, None if said is None else index[said])
         for at, said in sorted(says.items())
     ]
-    return Explanation(words, [word.word for word in text_words if word.says is None], text_words)
+    unsupported = [word.word for word in text_words if word.says is None]
+    warnings = [] if domain.kind == "table" else language_warnings(source, domain)
+    return Explanation(words, unsupported, text_words, warnings=warnings)
 
 
 def _scored(word: Word, probability: float) -> ScoredWord:

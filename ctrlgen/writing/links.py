@@ -1,12 +1,15 @@
 """Posterior inference: which source word each word of a text says."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, compress, islice
 
 import torch
 from torch.nn import functional as F
 
 from ctrlgen.model.selector import WordStates
+from ctrlgen.sources.english import roots
 from ctrlgen.sources.pieces import Passage
 from ctrlgen.sources.words import Word
 from ctrlgen.tensors import kinship_of, shared_context
@@ -15,6 +18,7 @@ from ctrlgen.writing.engine import Engine
 LINKED = 0.5
 _CONTEXT_WEIGHT = 4.0  # logits for a matching neighbour
 _REACH = 10  # words
+_MOST_SENTENCES = 8
 
 
 @dataclass(frozen=True)
@@ -28,22 +32,55 @@ def find_links(
 ) -> list[Links]:
     """Each pair is a source's sentences and a text's. Words are counted across sentences."""
     states = iter(engine.word_states([p for source, text in pairs for p in [*source, *text]]))
-    found = []
-    for source, text in pairs:
-        words = [word for sentence in source for word in sentence.words]
-        content = torch.tensor([flag for sentence in source for flag in sentence.content])
-        source_states = WordStates.joined([next(states) for _ in source])
-        best, says = torch.zeros(len(words)), []
-        for sentence in text:
-            links = _probabilities(engine, words, source_states, sentence.words, next(states))
-            links *= content[:, None] * torch.tensor(sentence.content)
-            best = torch.maximum(best, links.amax(1))
-            strengths, rows = links.max(0)
-            says += [
-                r if s > LINKED else None for s, r in zip(strengths, rows.tolist(), strict=True)
-            ]
-        found.append(Links(best.tolist(), says))
-    return found
+    return [
+        _links(engine, source, text, list(islice(states, len(source) + len(text))))
+        for source, text in pairs
+    ]
+
+
+def _links(
+    engine: Engine, source: Sequence[Passage], text: Sequence[Passage], states: list[WordStates]
+) -> Links:
+    starts = list(accumulate((len(sentence.words) for sentence in source), initial=0))
+    best, says = torch.zeros(starts[-1]), []
+    for sentence, own, chosen in zip(
+        text, states[len(source) :], _nearest(source, text), strict=True
+    ):
+        places = [place for at in chosen for place in range(starts[at], starts[at + 1])]
+        words = [word for at in chosen for word in source[at].words]
+        content = torch.tensor([flag for at in chosen for flag in source[at].content])
+        joined = WordStates.joined([states[at] for at in chosen])
+        links = _probabilities(engine, words, joined, sentence.words, own)
+        links *= content[:, None] * torch.tensor(sentence.content)
+        best[places] = torch.maximum(best[places], links.amax(1))
+        strengths, rows = (side.tolist() for side in links.max(0))
+        says += [places[r] if s > LINKED else None for s, r in zip(strengths, rows, strict=True)]
+    return Links(best.tolist(), says)
+
+
+def _nearest(source: Sequence[Passage], text: Sequence[Passage]) -> list[Sequence[int]]:
+    """The source sentences to compare each text sentence with: for each of its words, the one
+    that holds that word and most of the others. All against all would take quadratic time.
+    """
+    if len(source) <= _MOST_SENTENCES:
+        return [range(len(source))] * len(text)
+    holders = defaultdict(set)
+    for at, sentence in enumerate(source):
+        for word in compress(sentence.words, sentence.content):
+            for root in roots(word.key):
+                holders[root].add(at)
+    nearest: list[Sequence[int]] = []
+    for sentence in text:
+        keys = {word.key for word in compress(sentence.words, sentence.content)}
+        shared = Counter(
+            at for key in keys for at in set().union(*map(holders.__getitem__, roots(key)))
+        )
+        order = sorted(shared, key=lambda at: (-shared[at], at))
+        rank = {at: place for place, at in enumerate(order)}
+        own = (holders[root] for key in keys for root in roots(key))
+        chosen = {min(some, key=rank.__getitem__) for some in own if some}
+        nearest.append(sorted(chosen.union(order[:_MOST_SENTENCES]) or {0}))
+    return nearest
 
 
 def _probabilities(
