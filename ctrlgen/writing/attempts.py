@@ -12,24 +12,27 @@ from ctrlgen.sources.words import read_words
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
-_MARGIN = 1.5  # nats
+# Nats. A text other than a headline is longer, and may take longer to repay a costly turn.
+_HEADLINE_MARGIN, _MARGIN = 1.5, 3.0
 _RETRY_WIDTH = 12
 _AMPLE_HEADLINE = 18  # pieces
 
 
 def first_strategy(engine: Engine, brief: Brief) -> Strategy:
-    owed = brief.required_words()
+    owed, width = brief.required_words(), brief.request.beam
     kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
     longest = engine.domain.habits.longest + kept_pieces + 2 * len(brief.rules.required)
     exponent = engine.config.length_exponent
     if engine.domain.kind == "table" and len({word.field for word in brief.passage.words}) <= 2:
         exponent = min(exponent, 1)  # a longer text could only be padding
-    width = brief.request.beam
     strategy = Strategy(width, longest, length_exponent=exponent, margin=_MARGIN)
-    if brief.rules.required:
-        credit = 3.0 if width > 1 else 2.0  # with no rival to fall back on, it must not be forced
-        strategy = replace(strategy, patient=min(width - 1, 1), credit=credit, lookahead=0)
-    return replace(strategy, ample=_AMPLE_HEADLINE) if engine.domain.kind == "article" else strategy
+    if engine.domain.kind == "article":
+        strategy = replace(strategy, ample=_AMPLE_HEADLINE, margin=_HEADLINE_MARGIN)
+    if not brief.rules.required or width == 1:
+        return strategy
+    if engine.domain.kind == "article":
+        strategy = replace(strategy, credit=3.0, lookahead=0)
+    return replace(strategy, patient=1)
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:
