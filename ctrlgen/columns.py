@@ -20,7 +20,8 @@ class Columns(BaseModel):
 
     def names(self) -> list[str]:
         """Columns by which a spreadsheet's header is told from a title above it."""
-        return [self.source_field, *self.table_fields, *self.ignore_fields]
+        named = [name for name in self.table_fields if name != "all"]
+        return [*(named if self.table_fields else [self.source_field]), *self.ignore_fields]
 
     def source(self, row: Mapping[str, Any], reserved: Collection[str] = ()) -> Any:
         """The text's column and the `reserved` ones are never part of a table."""

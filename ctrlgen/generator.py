@@ -82,7 +82,10 @@ class Generator:
         if self._named is None:
             name = "gigaword" if is_text else "wikibio"
             if name not in self._built_in:
-                self._built_in[name] = self._load(name)
+                try:
+                    self._built_in[name] = self._load(name)
+                except (InputError, RuntimeError) as error:  # not the fault of this source
+                    raise CtrlgenError("bad_model", f"Cannot load {name}: {error}") from error
             return self._built_in[name]
         if is_text == (self._named.domain.kind == "table"):
             given, read = ("text", "tables") if is_text else ("a table", "text")

@@ -187,13 +187,21 @@ def test_keys_that_the_first_row_lacks_are_kept_in_a_spreadsheet(batch, rows_fil
     assert rows[4]["error"].startswith("bad_json, line 5")
 
 
+def test_a_bad_first_row_or_nan_does_not_spoil_a_spreadsheet(batch, tmp_path):
+    row = toy_rows(1)[0] | {"price": float("nan"), "N°": 70}
+    batch("-o", tmp_path / "out.csv", stdin=lines("{oops", row))
+    _, second = read_csv(tmp_path / "out.csv")
+    assert (second["id"], second["price"], second["N°"]) == ("0", "", "70") and second["result"]
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_is_named(batch, rows_file):
     status, _, err = batch(rows_file, "-o", "/dev/full")
     assert status == 1 and "No space left" in err
 
 
-def test_sampled_texts_do_not_depend_on_the_batch(cli):
+@pytest.mark.parametrize("task", ["generate", "paraphrase"])
+def test_sampled_texts_do_not_depend_on_the_batch(cli, task):
     sources = [
         SNOW,
         "A storm sank two ferries off Crete on Monday, the coast guard said.",
@@ -202,7 +210,7 @@ def test_sampled_texts_do_not_depend_on_the_batch(cli):
     rows = lines(*({"source": source, "n": 2, "select": "sample"} for source in sources * 2))
 
     def texts(*options):
-        out = cli("batch", "--workers", 1, *options, stdin=rows)[1]
+        out = cli("batch", "--task", task, "--workers", 1, *options, stdin=rows)[1]
         return [[o["text"] for o in json.loads(r)["result"]["outputs"]] for r in out.splitlines()]
 
     together = texts()

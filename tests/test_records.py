@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from ctrlgen.columns import Columns
 from ctrlgen.errors import InputError
 from ctrlgen.files import decode, read_text
 from ctrlgen.records import read_records
@@ -100,3 +101,17 @@ def test_a_recipe_may_have_curly_quotes_and_hard_spaces(tmp_path):
     )
     recipe = load_recipe(tmp_path / "a.yaml")
     assert (str(recipe.output), str(recipe.data.train[0].file)) == ("my run", "a.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,size,season\nCap,S,Summer\nBoot,L,All\nHat,M,source\n",
+        "name,price,\nCap,1,sale\nBoot,2,new\nHat,3,new\n",
+        "Source:,Reuters\nname,price,source\nCap,1,a\nBoot,2,b\nHat,3,c\n",
+    ],
+)
+def test_a_row_is_never_taken_for_the_header(tmp_path, text):
+    for columns in (Columns(table_fields="all"), Columns()):
+        records = read(tmp_path, "a.csv", text.encode(), columns.names())
+        assert [record.fields["name"] for record in records] == ["Cap", "Boot", "Hat"]

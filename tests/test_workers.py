@@ -23,7 +23,7 @@ def die(window):
 
 @pytest.mark.parametrize("forks", [True, False])
 def test_a_list_keeps_its_order_among_processes_or_threads(monkeypatch, forks):
-    monkeypatch.setattr(pools, "can_fork", lambda: forks)
+    monkeypatch.setattr(pools, "can_fork", lambda _: forks)
     items, workers = zip(*chain.from_iterable(Crew(7, 2).share(slowly, range(100))), strict=True)
     assert items == tuple(range(100)) and len(set(workers)) == (3 if forks else 1)
 
@@ -50,7 +50,7 @@ def test_a_reader_that_fails_loses_no_earlier_item():
 
 
 def test_a_dead_worker_is_an_error(monkeypatch):
-    monkeypatch.setattr(pools, "can_fork", lambda: True)
+    monkeypatch.setattr(pools, "can_fork", lambda _: True)
     with pytest.raises(CtrlgenError, match="worker was killed"):
         list(Crew(4, 2).stream(die, range(20), lambda _: 1))
 

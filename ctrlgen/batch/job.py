@@ -40,7 +40,8 @@ def find_parts(
             raise InputError("usage", f"{source} is a folder, so -o must name one outside it.")
         names = {
             file: str(file.relative_to(source)).removesuffix(".gz")
-            for file in sorted(source.rglob("[!._]*"))
+            for file in sorted(source.rglob("*"))
+            if not any(step.startswith((".", "_")) for step in file.relative_to(source).parts)
             if file.is_file() and file.name.lower().removesuffix(".gz").endswith(_ROW_FILES)
         }
         places = {f: output / f"{name.removesuffix('.jsonl')}.jsonl" for f, name in names.items()}
@@ -68,6 +69,9 @@ def write_answers(
     runs = (list(run) for window in windows for _, run in groupby(window, lambda one: one.part))
     untouched = set(range(len(parts)))
     for index, own_runs in groupby(runs, lambda run: run[0].part):
+        if len(untouched) == len(parts):
+            for later in parts[index + 1 :]:
+                later.clear()
         untouched.remove(index)
         with parts[index].opened() as file:
             for run in own_runs:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -19,6 +19,7 @@ from ctrlgen.files import STANDARD_INPUT, name_of, write_atomically
 from ctrlgen.records import Record, is_spreadsheet, read_records
 
 IfExists = Literal["refuse", "resume", "overwrite"]
+_MOST_HELD = 1000
 _AFRESH = "Name another output, or start again with --overwrite."
 
 
@@ -35,6 +36,7 @@ class Part:
     _unread: Iterator[Record] | None = None  # of a pipe, which cannot be read twice
 
     def __post_init__(self) -> None:
+        self._keys: list[str] = []
         self.writer: JsonWriter | SpreadsheetWriter = self._new_writer()
 
     def records(self) -> Iterator[Record]:
@@ -43,6 +45,7 @@ class Part:
 
     def elsewhere(self) -> "Part":
         """For reading in a process with another working folder."""
+        next(self._all_records(), None)  # the writer stays here, and needs the columns
         return replace(self, input=self.input.resolve())
 
     def check(self, if_exists: IfExists) -> None:
@@ -67,6 +70,12 @@ class Part:
             self._check_stamp(self.output)
             self._find_place(self.output)
 
+    def clear(self) -> None:
+        """Empty an output that is to be replaced, so that no resume takes it for this job's."""
+        if self.output and self.output.is_file() and not self.done:
+            with self.opened():
+                pass
+
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
         if self.output is None:
@@ -88,13 +97,27 @@ class Part:
     def _new_writer(self) -> JsonWriter | SpreadsheetWriter:
         if self.output and is_spreadsheet(self.output):
             return SpreadsheetWriter(
-                self.form, "\t" if self.output.suffix.lower() == ".tsv" else ","
+                self.form, "\t" if self.output.suffix.lower() == ".tsv" else ",", self._keys.copy
             )
         return JsonWriter(self.form)
 
     def _all_records(self) -> Iterator[Record]:
-        records = read_records(self.input, self.form.columns.names(), self.has_cells)
+        records: Iterator[Record] = read_records(
+            self.input, self.form.columns.names(), self.has_cells
+        )
+        if isinstance(self.writer, SpreadsheetWriter):
+            records = self._noting_keys(records)
         return refusing_taken_fields(records, self.writer.fields)
+
+    def _noting_keys(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Unreadable rows at the start are held back, until one shows what the columns are."""
+        held = []
+        for record in islice(records, _MOST_HELD):
+            held.append(record)
+            if isinstance(record.fields, dict):
+                self._keys[:] = record.fields
+                break
+        yield from chain(held, records)
 
     def _writes_to_input(self) -> bool:
         try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from ctrlgen.columns import Columns, find_column, plain_name
+from ctrlgen.columns import Columns, find_column
 from ctrlgen.errors import CtrlgenError, InputError
 from ctrlgen.files import source_from
 from ctrlgen.records import Record
@@ -19,7 +19,8 @@ from ctrlgen.results import Result
 if TYPE_CHECKING:
     from ctrlgen.generator import Generator
 
-_CONTROLS = {plain_name(name): name for name in Controls.model_fields}
+_CONTROLS = {name.replace("_", ""): name for name in Controls.model_fields}
+_SPACING = str.maketrans("", "", " _-\u00a0")
 _CHARACTERS_PER_PLACE = 1 << 14
 
 
@@ -83,9 +84,11 @@ def _outcomes(
     generator: "Generator", task: Task, requests: Sequence[Request]
 ) -> list[Result | CtrlgenError]:
     """A row that trips a fault in ctrlgen is found by halving, and costs the job only itself."""
+    from torch import AcceleratorError
+
     try:
         return generator.run(task, requests)
-    except (CtrlgenError, OSError):  # the model could not be loaded, which no row can mend
+    except (CtrlgenError, OSError, MemoryError, AcceleratorError):  # no row is to blame
         raise
     except Exception as error:
         if os.environ.get("CTRLGEN_DEBUG"):
@@ -102,7 +105,9 @@ def _request(row: Row, form: RowFormat) -> Request | InputError:
         return fields
     settings = {name: value for name, value in form.defaults if name not in ("keep", "drop")}
     keys = fields if form.row_controls else ()
-    own = {key: _CONTROLS[plain_name(key)] for key in keys if plain_name(key) in _CONTROLS}
+    # Only case and spacing are forgiven: a column of numbers called `N°` is not `n`.
+    named = {key: _CONTROLS.get(key.lower().translate(_SPACING)) for key in keys}
+    own = {key: name for key, name in named.items() if name}
     for key, name in own.items():
         if (value := _from_cell(fields[key]) if row.has_cells else fields[key]) is not None:
             settings[name] = value

@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
@@ -54,18 +55,20 @@ def _opening(raw: str) -> bytes:
 
 
 class SpreadsheetWriter:
-    """The first row's keys are the columns. Any that later rows add go into one more, as JSON."""
+    """The first readable row's keys are the columns. Others go into one more, as JSON."""
 
-    def __init__(self, form: RowFormat, delimiter: str) -> None:
+    def __init__(
+        self, form: RowFormat, delimiter: str, first_keys: Callable[[], list[str]]
+    ) -> None:
         result = form.result_field
         self.fields = result, f"{result}_warnings", form.error_field, f"{result}_other_fields"
-        self._delimiter = delimiter
+        self._delimiter, self._first_keys = delimiter, first_keys
         self._columns: list[str] | None = None  # the input's
 
     def encode(self, answers: Sequence[Answer]) -> bytes:
         rows, mark = [], b""
         if self._columns is None:
-            self._columns = list(json.loads(answers[0].raw or "{}"))
+            self._columns = self._first_keys()
             rows.append([*map(_as_text, self._columns), *self.fields])
             mark = codecs.BOM_UTF8  # without it, Excel does not read UTF-8
         for _, raw, failed, value in answers:
@@ -94,7 +97,8 @@ class SpreadsheetWriter:
             )
 
     def _passed_through(self, raw: str) -> list[str]:
-        fields, typed = json.loads(raw or "{}"), json.loads(raw or "{}", parse_float=str)
+        read = partial(json.loads, raw or "{}", parse_constant=lambda _: None)
+        fields, typed = read(), read(parse_float=str)
         cells = []
         for name in self._columns or ():
             value = fields.pop(name, None)

@@ -1,7 +1,7 @@
 import json
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -63,7 +63,7 @@ def evaluate(
 
     if output_field:
         texts, references = zip(*examples, strict=True)
-        figures = {output_field: text_figures(list(map(str, texts)), references)}
+        figures = {output_field: text_figures(list(map(_best_text, texts)), references)}
     else:
         cases = [
             Case(make_request(source, {"beam": beam, "seed": seed}), own)
@@ -79,3 +79,11 @@ def evaluate(
         print(json.dumps(figures))
     else:
         print_figures(figures)
+
+
+def _best_text(output: Any) -> str:
+    """A text, or the result of a batch job."""
+    try:
+        return output if isinstance(output, str) else str(output["outputs"][0]["text"])
+    except (LookupError, TypeError) as error:
+        raise InputError("bad_data", "--output-field must hold texts, or batch results.") from error

@@ -85,7 +85,9 @@ def search(
             for pieces in beam.wanted()
         ]
         if any(wanted):
-            considered = torch.cat([considered, pad(wanted).to(model.device)], 1)
+            considered = torch.cat([considered, pad(wanted, -1).to(model.device)], 1)
+            # Padding repeats the best candidate, so that no row gains one from its neighbours.
+            considered = torch.where(considered < 0, considered[:, :1], considered)
         pieces = choices.pieces(rows, considered).tolist()
         log_probabilities = scores.gather(1, considered).tolist()
 

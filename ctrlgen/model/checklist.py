@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ctrlgen.model.inputs import Plan
+from ctrlgen.model.inputs import Plan, weighted_sums
 from ctrlgen.model.t5 import Linear, T5Shape
 
 ENTRY_POINTS = 3  # the decoder's first layer, its middle one and its output
@@ -66,7 +66,7 @@ class Checklist(nn.Module):
     def forward(self, progress: Progress) -> tuple[Tensor, ...]:
         """One [N, T, D] hint for each entry point."""
         count = progress.pending.sum(2, keepdim=True)
-        pooled = progress.pending @ progress.words
+        pooled = weighted_sums(progress.pending, progress.words)
         characters_left, words_left = progress.room.split(1, 2)
         hidden = (
             pooled / count.clamp(min=1).sqrt()

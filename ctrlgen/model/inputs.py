@@ -20,6 +20,13 @@ def pad(rows: Sequence[Sequence[float]], fill: float = 0, width: int = 1) -> Ten
     return padded.float() if padded.is_floating_point() else padded
 
 
+def weighted_sums(weights: Tensor, values: Tensor) -> Tensor:
+    """`weights @ values`, with no last bit that depends on how far a batch is padded."""
+    if values.requires_grad or not values.is_cpu:
+        return weights @ values
+    return (weights.double() @ values.double()).float()
+
+
 @dataclass(frozen=True)
 class Pieces:
     ids: Tensor  # [B, S]

@@ -4,6 +4,8 @@ States are [N, T, D]. Numba compiles these on first use and caches them.
 A row's result depends on that row alone.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,13 @@ from ctrlgen.model.vectors import SIZE, add_scaled, dot, load, store, zeros
 
 Array = NDArray[Any]
 _UNSEEN = float32(-1e8)
-kernel: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    compiled = njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
+        compiled.enable_caching()
+    return compiled
 
 
 @kernel

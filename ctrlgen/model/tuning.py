@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor, from_numpy
+from torch import Tensor, from_numpy, nn
 
 from ctrlgen.model import kernels, vectors
 from ctrlgen.model.hardware import fast_dtype, has_fast_int8, release_freed_memory
@@ -61,6 +61,19 @@ def _rounded_output(balance: Tensor, weight: Tensor) -> Projection:
     return lambda states: product(states / balance)
 
 
+class SteadyLinear(nn.Module):
+    """In float64. A float32 sum's last bit depends on the batch's shape, and that is enough to
+    change later rounding to 8 bits, and so the text.
+    """
+
+    def __init__(self, plain: nn.Linear) -> None:
+        super().__init__()
+        self._plain = plain.double()
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self._plain(states.double()).float()
+
+
 def compute_in(model: VRS, dtype: torch.dtype) -> None:
     """The selector's small heads stay in full precision."""
     model.t5.compute_dtype = dtype
@@ -81,6 +94,8 @@ def tune(model: VRS) -> None:
     if has_fast_int8(model.device):
         for part in (model.t5, model.checklist):
             swap(part, Linear, lambda plain: rounded_linear(plain.weight))
+        for heads in (model.checklist, model.summary):
+            swap(heads, nn.Linear, SteadyLinear)
         model.t5.make_projection = partial(_rounded_output, balance)
 
         release_freed_memory()

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from ctrlgen.ids import PAD
 from ctrlgen.model.cache import Past
 from ctrlgen.model.checklist import Checklist
-from ctrlgen.model.inputs import Pieces, Plan
+from ctrlgen.model.inputs import Pieces, Plan, weighted_sums
 from ctrlgen.model.memory import Memory
 from ctrlgen.model.selector import Posterior, Prior, WordStates
 from ctrlgen.model.t5 import HIDDEN, T5, DecoderLayer, T5Shape
@@ -64,7 +64,8 @@ class VRS(nn.Module):
         )
 
         words = _standardise(pieces.word_means(states))
-        mean_selected = plan.selected[:, None] @ words / is_word.sum(1).clamp(min=1)[:, None, None]
+        shares = plan.selected[:, None] / is_word.sum(1).clamp(min=1)[:, None, None]
+        mean_selected = weighted_sums(shares, words)
         slot = (self.summary(mean_selected) / 8).to(states.dtype)
         slots = torch.cat([slot, states], 1)
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
-from statistics import median_high, median_low
+from statistics import median_low
 
 import orjson
 
@@ -52,21 +52,32 @@ def spreadsheet_records(
 
 
 def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str) -> list[Line]:
-    """The lines read so far, from the header on. A title above it has fewer cells."""
+    """The lines read so far, from the header on. Above it there may be a title, which names no
+    expected column and has few cells.
+    """
     seen: list[Line] = []
     widths: list[int] = []
     for number, line in lines:
         cells = next(csv.reader([line], delimiter=_delimiter(line, delimiters)), [])
-        if any(find_column(cells, name) for name in names):
+        headings = [cell for cell in cells if not cell.rstrip().endswith(":")]  # `Source: Reuters`
+        width = sum(bool(cell.strip()) for cell in cells)
+        # Below a line that is as wide and no title, such a name is only a value.
+        is_value = width > 2 and max(widths, default=0) >= width
+        if not is_value and any(find_column(headings, name) for name in names):
             return [(number, line)]
         seen.append((number, line))
-        widths.append(max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0))
+        widths.append(width)
         if sum(map(bool, widths)) > _MOST_TITLE_LINES:
             break
     if not any(widths):
         return []
-    usual = median_low(filter(None, widths)) if len(seen) < 3 else median_high(filter(None, widths))
-    return seen[next(at for at, width in enumerate(widths) if width >= usual) :]
+    usual = median_low(width for width in widths if width)
+    separators = [line.count(_delimiter(line, delimiters)) for _, line in seen]
+    for at, width in enumerate(widths):
+        # A header may leave a column unnamed, but then it has the separator for it.
+        if width >= usual or (2 * width > usual and separators[at] >= usual - 1):
+            return seen[at:]
+    return []
 
 
 def _delimiter(line: str, delimiters: str) -> str:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
@@ -15,7 +15,6 @@ from ctrlgen.workers.backlog import Backlog
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
-Pool = Callable[[pools.Work, int], AbstractContextManager[pools.Submit]]
 WINDOW = {"cpu": 256, "gpu": 4096}  # rows that are sorted by length together
 _FEWEST_SHARED = 48
 _MOST_THREADS = 3  # more would only wait for the interpreter
@@ -25,12 +24,15 @@ _MOST_THREADS = 3  # more would only wait for the interpreter
 class Crew:
     window: int
     asked: int | None  # how many workers; by default one for each core
+    on_gpu: bool = False
 
     @classmethod
     def on(cls, device: str, workers: int | None) -> "Crew":
         if workers is not None and workers < 1:
             raise InputError("usage", "workers must be 1 or more.")
-        return cls(WINDOW["cpu"], workers) if device == "cpu" else cls(WINDOW["gpu"], workers or 1)
+        if device == "cpu":
+            return cls(WINDOW["cpu"], workers)
+        return cls(WINDOW["gpu"], workers or 1, on_gpu=True)
 
     @cached_property
     def size(self) -> int:
@@ -45,45 +47,41 @@ class Crew:
         if len(items) < _FEWEST_SHARED or self.size == 1:
             for start in range(0, len(items), self.window):
                 yield work(list(items[start : start + self.window]))
-        elif pools.can_fork():
-            count = min(self.size, len(items) // (_FEWEST_SHARED // 2))
-            yield from self._stream(work, items, lambda _: 1, pools.processes, count)
         else:
-            count = min(self.size, _MOST_THREADS)
-            yield from self._stream(work, items, lambda _: 1, pools.threads, count)
+            count = min(self.size, len(items) // (_FEWEST_SHARED // 2))
+            yield from replace(self, asked=count).stream(work, items, lambda _: 1, may_spawn=False)
 
     def stream(
         self,
         work: Callable[[list[Item]], list[Answer]],
         items: Iterable[Item],
         weight: Callable[[Item], int],
+        may_spawn: bool = True,
     ) -> Generator[list[Answer], None, None]:
         """In bounded memory, and without waiting on a slow producer."""
-        pool = pools.here if self.size == 1 else pools.processes
-        yield from self._stream(work, items, weight, pool, self.size)
-
-    def _stream(
-        self,
-        work: Callable[[list[Item]], list[Answer]],
-        items: Iterable[Item],
-        weight: Callable[[Item], int],
-        pool: Pool,
-        count: int,
-    ) -> Generator[list[Answer], None, None]:
         items = iter(items)
         if not (first := list(islice(items, 1))):
             return
         yield work(first)  # loads what the workers will share
-        with pool(work, count) as submit:
-            backlog = Backlog(items, weight, self.window, count)
+        with self._pool(work, may_spawn) as submit:
+            backlog = Backlog(items, weight, self.window, self.size)
             try:
-                yield from _in_order(backlog, submit, 1 if count == 1 else count + 1)
+                yield from _in_order(backlog, submit, 1 if self.size == 1 else self.size + 1)
             except BrokenExecutor as error:
                 message = "A worker was killed, perhaps for want of memory. Try fewer workers."
                 raise CtrlgenError("worker_died", message) from error
             finally:
                 with backlog.changed:
                     backlog.close()
+
+    def _pool(self, work: pools.Work, may_spawn: bool) -> AbstractContextManager[pools.Submit]:
+        if self.size == 1:
+            return pools.here(work)
+        if pools.can_fork(self.on_gpu):
+            return pools.processes(work, self.size, "fork")
+        if may_spawn:
+            return pools.processes(work, self.size, "spawn")
+        return pools.threads(work, min(self.size, _MOST_THREADS))
 
 
 def _in_order(

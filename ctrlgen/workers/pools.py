@@ -20,14 +20,16 @@ Submit = Callable[[list[Any]], Future[list[Any]]]
 _work: Work  # in a worker process
 
 
-def can_fork() -> bool:
-    """A child shares the weights and starts at once, but inherits any lock that a thread holds."""
+def can_fork(on_gpu: bool) -> bool:
+    """A child shares the weights and starts at once, but inherits any lock that a thread holds,
+    and cannot use a GPU.
+    """
     is_alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
-    return sys.platform == "linux" and is_alone and not torch.cuda.is_initialized()
+    return sys.platform == "linux" and is_alone and not on_gpu
 
 
 @contextmanager
-def here(work: Work, _: int) -> Iterator[Submit]:
+def here(work: Work) -> Iterator[Submit]:
     def submit(window: list[Any]) -> Future[list[Any]]:
         future: Future[list[Any]] = Future()
         future.set_result(work(window))
@@ -49,8 +51,8 @@ def threads(work: Work, count: int) -> Iterator[Submit]:
 
 
 @contextmanager
-def processes(work: Work, count: int) -> Iterator[Submit]:
-    context = multiprocessing.get_context("fork" if can_fork() else "spawn")
+def processes(work: Work, count: int, start: str) -> Iterator[Submit]:
+    context = multiprocessing.get_context(start)
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(count, context, _start_worker, (work,))
     try:
@@ -59,6 +61,8 @@ def processes(work: Work, count: int) -> Iterator[Submit]:
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
+        # A worker may have died halfway through an answer, which the pool would wait for.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         raise
     finally:
         pool.shutdown(cancel_futures=True)
