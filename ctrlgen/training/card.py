@@ -34,8 +34,7 @@ def model_card(
     corpora = "\n".join(f"| {corpus.file.name} | {corpus.terms} |" for corpus in data.train)
     pairs = "\n".join(f"| {kind} | {count:,} |" for kind, count in counts.items() if count)
     taught = (
-        f"\nThe `headlines` and `long_headlines` pairs are model-labelled, by {data.teacher}. Any"
-        "\n`practice` pairs are an earlier checkpoint's texts that this teacher found entailed.\n"
+        f"\nThe `headlines` and `long_headlines` pairs are model-labelled, by {data.teacher}.\n"
         if any(corpus.teacher for corpus in data.train)
         else ""
     )

@@ -1,9 +1,8 @@
 """Headline corpora as natural, faithful pairs, with a teacher's second texts."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
 from ctrlgen.records.examples import Row
@@ -14,13 +13,11 @@ from ctrlgen.training import cleaning
 from ctrlgen.training.endings import with_ending
 from ctrlgen.training.joining import joined_pairs
 from ctrlgen.training.pairs import Pair, Prepared
-from ctrlgen.training.practice import LONGEST_GOOD
 from ctrlgen.training.recipe import Corpus, Data
 from ctrlgen.training.teacher import Teacher
 
 # The share of a text's content words that may be missing from its source.
-_MOST_NEW = {"texts": 0.55, "headlines": 0.3, "long_headlines": 0.15, "practice": 0.25}
-_PRACTICE_REPEAT = 2
+_MOST_NEW = {"texts": 0.55, "headlines": 0.3, "long_headlines": 0.15}
 
 
 def prepare_headlines(
@@ -49,7 +46,7 @@ def prepare_headlines(
         for kind, found in _pairs(corpus, corpus_rows, casing, data):
             pairs = [pair for pair in found if _fingerprint(pair.source) not in held_out]
             counts[f"{corpus.file.name}: {kind}"] = len(pairs)
-            train += pairs * {"texts": corpus.repeat, "practice": _PRACTICE_REPEAT}.get(kind, 1)
+            train += pairs * (corpus.repeat if kind == "texts" else 1)
     endings = list(_with_endings(train, data.endings))
     counts["day or speaker added by rule"] = len(endings)
     joined = list(joined_pairs(train, data.joined, casing))
@@ -78,19 +75,14 @@ def _pairs(
     for kind, count in corpus.teacher.items():
         # Each kind takes the sources from its own end, so that few sources get both.
         chosen = whole[:count] if kind == "long_headlines" else whole[-count:]
-        yield kind, _taught(data, kind, chosen, casing)
+        yield kind, _taught(Teacher(data.teacher, data.cache), kind, chosen, casing)
 
 
 def _taught(
-    data: Data, kind: str, sources: Sequence[tuple[str, list[Word]]], casing: Casing
+    teacher: Teacher, kind: str, sources: Sequence[tuple[str, list[Word]]], casing: Casing
 ) -> list[Pair]:
-    teacher, typical = Teacher(data.teacher, data.cache), kind == "headlines"
-    writers: dict[str, Callable[[Sequence[str]], list[str]]] = {
-        "headlines": teacher.headlines,
-        "long_headlines": teacher.long_headlines,
-        "practice": partial(teacher.practice, data.student),
-    }
-    write = writers[kind]
+    typical = kind == "headlines"
+    write = teacher.headlines if typical else teacher.long_headlines
     pairs = []
     for (_, source), written in zip(sources, write([raw for raw, _ in sources]), strict=True):
         text = cleaning.natural_text(written, source, casing)
@@ -103,11 +95,7 @@ def _taught(
             pairs.append(Pair(source, text, typical))
     if typical:
         return pairs
-    judge = teacher.entails
-    if kind == "practice":
-        pairs = [pair for pair in pairs if len(join(pair.text).split()) <= LONGEST_GOOD]
-        judge = teacher.surely_entails
-    verdicts = judge([(join(pair.source), join(pair.text)) for pair in pairs])
+    verdicts = teacher.entails([(join(pair.source), join(pair.text)) for pair in pairs])
     return [pair for pair, entailed in zip(pairs, verdicts, strict=True) if entailed]
 
 

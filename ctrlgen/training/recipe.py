@@ -41,7 +41,7 @@ class Corpus(Section):
     texts: bool = True  # whether its own texts are trained on
     repeat: PositiveInt = 1
     # How many of its sources the teacher writes each kind of text for.
-    teacher: dict[Literal["headlines", "long_headlines", "practice"], PositiveInt] = {}
+    teacher: dict[Literal["headlines", "long_headlines"], PositiveInt] = {}
 
 
 class Data(Columns):
@@ -53,7 +53,6 @@ class Data(Columns):
     cleaning: Literal["none", "headlines", "biographies"] = "none"
     # The rest is for `cleaning: headlines`.
     teacher: str = "google/flan-t5-base"
-    student: str = "gigaword"  # the checkpoint that writes `practice` texts
     cache: Path = Path("runs/cache")
     endings: float = Field(0.0, ge=0, le=1)  # share of fitting pairs that get a second, longer text
     joined: float = Field(0.0, ge=0, le=1)  # two-sentence sources, as a share of the pairs
@@ -132,19 +131,14 @@ class Recipe(Section):
         where it is used.
         """
         settings = self.model_dump(mode="json", exclude={"overwrite"})
-        for section, name in _LATER_SETTINGS:
-            if settings[section][name] == _SECTIONS[section].model_fields[name].default:
-                del settings[section][name]
+        for name in _LATER_SETTINGS:
+            if settings["train"][name] == Train.model_fields[name].default:
+                del settings["train"][name]
         return yaml.safe_dump(settings, sort_keys=False)
 
 
 _SECTIONS: dict[str, type[BaseModel]] = {"": Recipe, "data": Data, "model": Model, "train": Train}
-_LATER_SETTINGS = [
-    ("data", "student"),
-    ("train", "objective"),
-    ("train", "alpha"),
-    ("train", "average_from"),
-]
+_LATER_SETTINGS = ("objective", "alpha", "average_from")
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:

@@ -5,7 +5,6 @@ supplies second texts that say other things. Every answer is cached, so labellin
 """
 
 import json
-import math
 import os
 import random
 from collections.abc import Callable, Sequence
@@ -18,15 +17,11 @@ from rich.console import Console
 from rich.progress import track
 from sentencepiece import SentencePieceProcessor
 
-from ctrlgen.checkpoints.hub import fingerprint
-from ctrlgen.training.practice import Student
-
 HEADLINE_PROMPT = "Write a headline for this article: {}"
 ENTAILMENT_PROMPT = "Premise: {}\nHypothesis: {}\nDoes the premise entail the hypothesis? yes or no"
 # Made to go on, the teacher would add a publisher's tag: "(Update1)", "- Reuters".
 TAG_OPENERS = ["▁(", "(", "▁ -", "–", "▁|", "&", ":", ";", "_", "▁[", "..."]
 LONG_PIECES = 18
-SURE = 0.95
 CHUNK = 256
 
 
@@ -54,11 +49,6 @@ class Teacher:
 
         return self._cached("long_headlines", sources, write)
 
-    def practice(self, student: str, sources: Sequence[str]) -> list[str]:
-        """The student's headlines under random controls. They are cached beside the teacher's."""
-        name = f"practice-{fingerprint(student)[:12]}"
-        return self._cached(name, sources, Student(student).practise, chunk_size=8 * CHUNK)
-
     def entails(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
         prompts = [ENTAILMENT_PROMPT.format(*pair) for pair in pairs]
         answers = self._cached(
@@ -67,18 +57,6 @@ class Teacher:
             lambda chunk: self._run(chunk, beam_size=1, max_decoding_length=1),
         )
         return [answer.lower() == "yes" for answer in answers]
-
-    def surely_entails(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
-        """For a student's texts, of which the plain answer passes too many that are garbled."""
-
-        def chances(prompts: Sequence[str]) -> list[str]:
-            inputs = [[*self._pieces(prompt), "</s>"] for prompt in prompts]
-            answers = [self._pieces("yes")] * len(inputs)
-            results = self._translator.score_batch(inputs, answers, max_batch_size=16)
-            return [f"{math.exp(result.log_probs[0]):.4f}" for result in results]
-
-        prompts = [ENTAILMENT_PROMPT.format(*pair) for pair in pairs]
-        return [float(chance) >= SURE for chance in self._cached("certainty", prompts, chances)]
 
     def _write(self, sources: Sequence[str], **options: Any) -> list[str]:
         prompts = [HEADLINE_PROMPT.format(source) for source in sources]
@@ -93,11 +71,7 @@ class Teacher:
         return list(self._tokeniser.encode(text, out_type=str))
 
     def _cached(
-        self,
-        name: str,
-        questions: Sequence[str],
-        answer: Callable[[Sequence[str]], list[str]],
-        chunk_size: int = CHUNK,
+        self, name: str, questions: Sequence[str], answer: Callable[[Sequence[str]], list[str]]
     ) -> list[str]:
         folder = self.cache / name
         folder.mkdir(exist_ok=True)
@@ -105,14 +79,10 @@ class Teacher:
         for file in folder.glob("*.json"):
             known |= json.loads(file.read_text())
         missing = [question for question in dict.fromkeys(questions) if question not in known]
-        starts = range(0, len(missing), chunk_size)
+        starts = range(0, len(missing), CHUNK)
         console = Console(stderr=True)
-        # A thread that redraws the bar would keep the student's workers from forking.
-        shown = track(
-            starts, f"Teacher: {name}", auto_refresh=False, console=console, disable=not missing
-        )
-        for start in shown:
-            chunk = missing[start : start + chunk_size]
+        for start in track(starts, f"Teacher: {name}", console=console, disable=not missing):
+            chunk = missing[start : start + CHUNK]
             answers = dict(zip(chunk, answer(chunk), strict=True))
             partial = folder / "partial"
             partial.write_text(json.dumps(answers))

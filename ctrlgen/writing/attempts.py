@@ -12,8 +12,7 @@ from ctrlgen.sources.words import read_words
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
-# Nats. A text other than a headline is longer, and may take longer to repay a costly turn.
-_HEADLINE_MARGIN, _MARGIN = 1.5, 3.0
+_MARGIN, _LEAD_MARGIN = 4.0, 1.5  # nats
 _RETRY_WIDTH = 12
 _AMPLE_HEADLINE = 18  # pieces
 
@@ -26,13 +25,16 @@ def first_strategy(engine: Engine, brief: Brief) -> Strategy:
     if engine.domain.kind == "table" and len({word.field for word in brief.passage.words}) <= 2:
         exponent = min(exponent, 1)  # a longer text could only be padding
     strategy = Strategy(width, longest, length_exponent=exponent, margin=_MARGIN)
-    if engine.domain.kind == "article":
-        strategy = replace(strategy, ample=_AMPLE_HEADLINE, margin=_HEADLINE_MARGIN)
-    if not brief.rules.required or width == 1:
+    has_rivals = bool(brief.rules.required) and width > 1
+    strategy = replace(strategy, patient=(width - 1) * has_rivals)
+    if engine.domain.kind != "article":
         return strategy
-    if engine.domain.kind == "article":
-        strategy = replace(strategy, credit=3.0, lookahead=0)
-    return replace(strategy, patient=1)
+    strategy = replace(strategy, ample=_AMPLE_HEADLINE)
+    if any(word.key in ".!?" for word in brief.passage.words[:-2]):
+        return strategy
+    # One sentence offers one story, so its headlines differ little and a lean search does as well.
+    strategy = replace(strategy, margin=_LEAD_MARGIN)
+    return replace(strategy, patient=1, credit=3.0, lookahead=0) if has_rivals else strategy
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:
