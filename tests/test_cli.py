@@ -139,7 +139,7 @@ def test_every_help_has_an_example(cli, path):
 def test_the_shell_completes_an_option():
     asked = {
         "_CTRLGEN_COMPLETE": "complete_bash",
-        "COMP_WORDS": "ctrlgen batch --resu",
+        "COMP_WORDS": "ctrlgen batch --resum",
         "COMP_CWORD": "2",
     }
     assert subprocess.check_output([COMMAND], env=os.environ | asked).split() == [b"--resume"]

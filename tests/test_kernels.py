@@ -70,6 +70,7 @@ def scores(generator):
         make_request(SNOW, controls) for controls in ({}, {"keep": "Sunday", "drop": "main"})
     ]
     briefs = [make_brief(request, engine.vocabulary, engine.domain) for request in requests]
+    briefs.append(briefs[0].deciding([1, 2, 4, 5]))
     text = engine.vocabulary.read_text(briefs[0].passage.words[:9]).ids
     return engine.score([(brief, text) for brief in briefs])
 
@@ -83,7 +84,18 @@ def test_the_tuned_model_agrees_with_the_plain_one(shipped, exact_scores):
     assert scores(shipped) == pytest.approx(exact_scores, abs=0.06)
 
 
-def test_so_it_does_without_8_bit_products(monkeypatch, exact_scores):
+@torch.inference_mode()
+def test_tuning_keeps_the_order_of_a_heads_layers(shipped):
+    tuned, plain = (
+        g.engine_for(SNOW).model for g in (shipped, ctrlgen.load(None, "cpu", "float32"))
+    )
+    states = torch.randn(2, 1, 512)
+    torch.testing.assert_close(
+        tuned.summary(states.to(tuned.device)).cpu(), plain.summary(states), atol=1e-4, rtol=0
+    )
+
+
+def test_it_agrees_without_8_bit_products(monkeypatch, exact_scores):
     monkeypatch.setattr(tuning, "has_fast_int8", lambda _: False)
     assert scores(ctrlgen.load("gigaword", "cpu")) == pytest.approx(exact_scores, abs=0.02)
 

@@ -13,7 +13,7 @@ import ctrlgen
 from ctrlgen.columns import Columns
 from ctrlgen.errors import CtrlgenError, InputError
 from ctrlgen.records.examples import read_rows
-from ctrlgen.training import objective
+from ctrlgen.training import systems
 from ctrlgen.training.recipe import load_recipe
 from ctrlgen.training.run import train
 
@@ -75,8 +75,8 @@ def test_a_time_budget_becomes_a_number_of_steps_with_both_phases(toy_recipe, tm
 
 
 def test_a_nan_stops_the_run_and_leaves_no_model(toy_recipe, tmp_path, monkeypatch):
-    real = objective.log_likelihood
-    monkeypatch.setattr(objective, "log_likelihood", lambda *given: real(*given) * torch.nan)
+    real = systems.log_likelihood
+    monkeypatch.setattr(systems, "log_likelihood", lambda *given: real(*given) * torch.nan)
     with pytest.raises(CtrlgenError, match=r"loss is not a number at step 1.*learning_rate"):
         train(load_recipe(toy_recipe, [f"output={tmp_path}"]), "cpu")
     assert not (tmp_path / "config.json").exists()

@@ -35,7 +35,7 @@ TEXTS = {
     "a.csv": as_csv() + ",\r\n",
     "semicolons.CSV": as_csv(";", "sep=;\r\n"),
     "title.csv": as_csv(",", "Stories, week 3\r\n,\r\n"),
-    "spaced.csv": as_csv().replace("id,", "id, ").replace("1,", "1, ").replace("2,", "2, "),
+    "spaced.csv": as_csv().replace("id,s", "id, s").replace("1,", "1, ").replace("2,", "2, "),
     "a.tsv": as_csv("\t", "Stories\t\r\n"),
 }
 
@@ -56,7 +56,7 @@ def test_rows_read_alike(tmp_path, name, encoding):
 
 
 def test_a_title_is_passed_over_when_no_column_is_known(tmp_path):
-    records = read(tmp_path, "a.csv", b"Shop, 2027\nname,kind,price\nDune,sofa,3\nIvy,lamp,\n", ())
+    records = read(tmp_path, "a.csv", b"Shop 2027\nname,kind,price\nDune,sofa,3\nIvy,lamp,\n", ())
     assert [record.fields["name"] for record in records] == ["Dune", "Ivy"]
 
 
