@@ -28,6 +28,7 @@ class Reading:
     banned: list[Phrase]
     warnings: list[str]
     read: list[Span] | list[str] | None  # passages or fields; None if nothing was left unread
+    sentences: int = 1
 
 
 def read_article(text: str, controls: Controls, domain: Domain) -> Reading:
@@ -64,7 +65,7 @@ def read_article(text: str, controls: Controls, domain: Domain) -> Reading:
         for item, (at, place) in places.items()
     ]
     banned = [dropped_phrase(item, words, casing) for item in controls.drop]
-    return Reading(words, kept, banned, warnings, _merged(spans, article.text))
+    return Reading(words, kept, banned, warnings, _merged(spans, article.text), len(spans))
 
 
 def language_warnings(words: Sequence[Word], domain: Domain) -> list[str]:

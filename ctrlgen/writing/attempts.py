@@ -30,11 +30,12 @@ def first_strategy(engine: Engine, brief: Brief) -> Strategy:
     if engine.domain.kind != "article":
         return strategy
     strategy = replace(strategy, ample=_AMPLE_HEADLINE)
-    if any(word.key in ".!?" for word in brief.passage.words[:-2]):
+    if brief.sentences > 1:
         return strategy
     # One sentence offers one story, so its headlines differ little and a lean search does as well.
-    strategy = replace(strategy, margin=_LEAD_MARGIN)
-    return replace(strategy, patient=1, credit=3.0, lookahead=0) if has_rivals else strategy
+    if has_rivals:
+        return replace(strategy, margin=1.0, patient=1, credit=3.0, lookahead=0)
+    return replace(strategy, margin=_LEAD_MARGIN)
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:

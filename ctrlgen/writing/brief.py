@@ -32,6 +32,7 @@ class Brief:
     unselected: frozenset[int]
     unguarded: tuple[Claim, ...] = ()  # claims whose negation or hedge the controls took away
     warnings: tuple[str, ...] = ()
+    sentences: int = 1
 
     def deciding(self, chosen: Collection[int]) -> "Brief":
         """With these words selected as well, and every other word unselected."""
@@ -128,6 +129,7 @@ def make_brief(request: Request, vocabulary: Vocabulary, domain: Domain) -> Brie
         (dropped | _orphans(words, dropped)) - wanted,
         tuple(unguarded),
         tuple(reading.warnings),
+        reading.sentences,
     )
     if not (request.only and wanted):
         return brief
