@@ -16,7 +16,8 @@ _ORDINALS = "- first second third fourth fifth sixth seventh eighth ninth tenth"
 @lru_cache(maxsize=1 << 16)
 def lemmas(word: str) -> frozenset[str]:
     word = word.lower()
-    return frozenset([word]).union(*lemminflect.getAllLemmas(word).values())
+    known = lemminflect.getAllLemmas(word).values()
+    return frozenset([word]).union(*known or [[word.removesuffix("s")]])
 
 
 def tokens(text: str) -> list[str]:
@@ -37,7 +38,8 @@ def content_words(text: str, language: str = "en") -> list[str]:
 def numbers(text: str) -> set[str]:
     spelt = [word.lower() for word in tokens(text)]
     found = {str(names.index(w)) for names in (_NUMERALS, _ORDINALS) for w in spelt if w in names}
-    return found | {number.replace(",", "") for number in re.findall(r"\d+(?:[.,]\d+)*", text)}
+    digits = re.findall(r"\d+(?:[.,]\d+)*", text)
+    return found | {re.sub(r"^0+(?=\d)|,", "", number) for number in digits}
 
 
 def random_controls(

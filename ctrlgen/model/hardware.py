@@ -46,11 +46,11 @@ def has_fast_int8(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx2_supported()
 
 
-def reuse_freed_memory() -> None:
+def reuse_freed_memory(up_to_megabytes: int = 32) -> None:
     """glibc hands each large tensor back to the kernel, which costs a quarter of a step."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_THRESHOLD, up_to_megabytes << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 

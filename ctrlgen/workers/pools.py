@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from ctrlgen.model.hardware import reuse_freed_memory
+from ctrlgen.model.hardware import release_freed_memory, reuse_freed_memory
 
 Work = Callable[[list[Any]], list[Any]]
 Submit = Callable[[list[Any]], Future[list[Any]]]
@@ -79,7 +79,7 @@ def _start_worker(work: Work) -> None:
 def work_alone() -> None:
     """Set up a process that has one core and nothing else to do."""
     torch.set_num_threads(1)
-    reuse_freed_memory()
+    reuse_freed_memory(3)  # a search's tables differ in size each time, and would fragment the heap
     gc.freeze()  # or the collector would copy every page that is shared with the parent
     gc.set_threshold(20_000)
 
@@ -91,4 +91,6 @@ def _end_with_parent() -> None:
 
 
 def _run_window(window: list[Any]) -> list[Any]:
-    return _work(window)
+    answers = _work(window)
+    release_freed_memory()
+    return answers
