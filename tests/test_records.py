@@ -56,7 +56,7 @@ def test_rows_read_alike(tmp_path, name, encoding):
 
 
 def test_a_title_is_passed_over_when_no_column_is_known(tmp_path):
-    records = read(tmp_path, "a.csv", b"Shop 2027\nname,kind,price\nDune,sofa,3\nIvy,lamp,\n", ())
+    records = read(tmp_path, "a.csv", b"Shop, 2027\nname,kind,price\nDune,sofa,3\nIvy,lamp,\n", ())
     assert [record.fields["name"] for record in records] == ["Dune", "Ivy"]
 
 
@@ -107,6 +107,7 @@ def test_a_recipe_may_have_curly_quotes_and_hard_spaces(tmp_path):
     "text",
     [
         "name,size,season\nCap,S,Summer\nBoot,L,All\nHat,M,source\n",
+        "name,price\nCap,1,\nBoot,2,\nHat,3,\n",
         "name,price,\nCap,1,sale\nBoot,2,new\nHat,3,new\n",
         "Source:,Reuters\nname,price,source\nCap,1,a\nBoot,2,b\nHat,3,c\n",
     ],

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -19,7 +20,6 @@ from ctrlgen.files import STANDARD_INPUT, name_of, write_atomically
 from ctrlgen.records import Record, is_spreadsheet, read_records
 
 IfExists = Literal["refuse", "resume", "overwrite"]
-_MOST_HELD = 1000
 _AFRESH = "Name another output, or start again with --overwrite."
 
 
@@ -36,7 +36,6 @@ class Part:
     _unread: Iterator[Record] | None = None  # of a pipe, which cannot be read twice
 
     def __post_init__(self) -> None:
-        self._keys: list[str] = []
         self.writer: JsonWriter | SpreadsheetWriter = self._new_writer()
 
     def records(self) -> Iterator[Record]:
@@ -91,33 +90,18 @@ class Part:
             if self.output.is_file():
                 _lock(file, self.output)
                 file.truncate(self._kept_bytes)
-                write_atomically(_stamp_of(self.output), json.dumps(self._stamp()).encode())
+                write_atomically(_stamp_of(self.output), json.dumps(self._stamp).encode())
             yield file
 
     def _new_writer(self) -> JsonWriter | SpreadsheetWriter:
         if self.output and is_spreadsheet(self.output):
-            return SpreadsheetWriter(
-                self.form, "\t" if self.output.suffix.lower() == ".tsv" else ",", self._keys.copy
-            )
+            is_tabbed = self.output.suffix.lower() == ".tsv"
+            return SpreadsheetWriter(self.form, "\t" if is_tabbed else ",")
         return JsonWriter(self.form)
 
     def _all_records(self) -> Iterator[Record]:
-        records: Iterator[Record] = read_records(
-            self.input, self.form.columns.names(), self.has_cells
-        )
-        if isinstance(self.writer, SpreadsheetWriter):
-            records = self._noting_keys(records)
-        return refusing_taken_fields(records, self.writer.fields)
-
-    def _noting_keys(self, records: Iterator[Record]) -> Iterator[Record]:
-        """Unreadable rows at the start are held back, until one shows what the columns are."""
-        held = []
-        for record in islice(records, _MOST_HELD):
-            held.append(record)
-            if isinstance(record.fields, dict):
-                self._keys[:] = record.fields
-                break
-        yield from chain(held, records)
+        records = read_records(self.input, self.form.columns.names(), self.has_cells)
+        return refusing_taken_fields(self.writer.previewing(records), self.writer.fields)
 
     def _writes_to_input(self) -> bool:
         try:
@@ -129,6 +113,7 @@ class Part:
             return False
         return stat.S_ISREG(read.st_mode) and os.path.samestat(read, written)
 
+    @cached_property
     def _stamp(self) -> dict[str, Any]:
         digest = None
         if self.is_file():
@@ -145,7 +130,7 @@ class Part:
         except (OSError, ValueError, TypeError) as error:
             message = f"Cannot resume without {_stamp_of(output)}, which holds the job's settings."
             raise InputError("cannot_resume", f"{message} {_AFRESH}") from error
-        now = json.loads(json.dumps(self._stamp()))
+        now = json.loads(json.dumps(self._stamp))
         if not (now["input"] and before.get("input")):
             del now["input"]  # a pipe's rows are still compared, one by one
         if changed := [name for name in now if now[name] != before.get(name)]:
@@ -165,7 +150,7 @@ class Part:
             except (ValueError, TypeError, IndexError) as error:
                 where = f"Row {self.done + 1:,} of {output}"
                 raise InputError("cannot_resume", f"{where} {message}") from error
-        if not self.done:
+        if not self.done:  # a header alone is written again
             self.writer = self._new_writer()
         self._unread = None if self.is_file() else records
 

@@ -7,12 +7,15 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
 from ctrlgen.batch.rows import Answer, RowFormat
+from ctrlgen.records import Record
 
+_MOST_HELD = 1000
 # A number is no formula, though it may begin with a sign.
 _FORMULA = re.compile(r"(?![-+]\d*[.,]?\d+(?:[eE][-+]?\d+)?\Z)(?:[\t\r]|\s*[-=+@＝＋－＠])")
 
@@ -28,6 +31,9 @@ class Written(NamedTuple):
 class JsonWriter:
     def __init__(self, form: RowFormat) -> None:
         self.fields = form.result_field, form.error_field
+
+    def previewing(self, records: Iterator[Record]) -> Iterator[Record]:
+        return records
 
     def encode(self, answers: Sequence[Answer]) -> bytes:
         return b"".join(
@@ -57,18 +63,27 @@ def _opening(raw: str) -> bytes:
 class SpreadsheetWriter:
     """The first readable row's keys are the columns. Others go into one more, as JSON."""
 
-    def __init__(
-        self, form: RowFormat, delimiter: str, first_keys: Callable[[], list[str]]
-    ) -> None:
+    def __init__(self, form: RowFormat, delimiter: str) -> None:
         result = form.result_field
         self.fields = result, f"{result}_warnings", form.error_field, f"{result}_other_fields"
-        self._delimiter, self._first_keys = delimiter, first_keys
-        self._columns: list[str] | None = None  # the input's
+        self._delimiter = delimiter
+        self._first_keys: list[str] = []
+        self._columns: list[str] | None = None  # as the output's header has them
+
+    def previewing(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Unreadable rows at the start are held back, until one shows what the columns are."""
+        held = []
+        for record in islice(records, _MOST_HELD):
+            held.append(record)
+            if isinstance(record.fields, dict):
+                self._first_keys = list(record.fields)
+                break
+        yield from chain(held, records)
 
     def encode(self, answers: Sequence[Answer]) -> bytes:
         rows, mark = [], b""
         if self._columns is None:
-            self._columns = self._first_keys()
+            self._columns = self._first_keys
             rows.append([*map(_as_text, self._columns), *self.fields])
             mark = codecs.BOM_UTF8  # without it, Excel does not read UTF-8
         for _, raw, failed, value in answers:

@@ -71,10 +71,8 @@ def main_and_leave() -> None:
     batch job's reader still waits on standard input.
     """
     status = 0
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8"
-        )  # a pipe's own encoding may lack a source's letters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a source's letters
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         main()
     except SystemExit as stop:

@@ -235,10 +235,9 @@ def swap(model: nn.Module, kind: type[Part], make: Callable[[Part], object]) -> 
     """Replace each part of that kind. A plain function is quicker to call than a module."""
     for name in [name for name, _ in model.named_children()]:
         if isinstance(child := getattr(model, name), kind):
+            # A module is replaced where it stands, since a Sequential runs in the order of adding.
             if not isinstance(made := make(child), nn.Module):
-                delattr(
-                    model, name
-                )  # not otherwise, since a Sequential runs in the order of adding
+                delattr(model, name)
             setattr(model, name, made)
         else:
             swap(child, kind, make)

@@ -2,10 +2,11 @@
 
 import csv
 from collections import deque
-from collections.abc import Collection, Iterator
-from itertools import chain
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import median_low
+from typing import NamedTuple
 
 import orjson
 
@@ -15,6 +16,14 @@ from ctrlgen.files import name_of
 from ctrlgen.records.lines import MAX_ROW_CHARACTERS, Line, Record, too_long
 
 _MOST_TITLE_LINES = 10
+
+
+class _Shape(NamedTuple):
+    """Of a line that is not blank."""
+
+    place: int
+    cells: int
+    filled: int
 
 
 def spreadsheet_records(
@@ -56,28 +65,33 @@ def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str)
     expected column and has few cells.
     """
     seen: list[Line] = []
-    widths: list[int] = []
+    shapes: list[_Shape] = []
     for number, line in lines:
         cells = next(csv.reader([line], delimiter=_delimiter(line, delimiters)), [])
         headings = [cell for cell in cells if not cell.rstrip().endswith(":")]  # `Source: Reuters`
-        width = sum(bool(cell.strip()) for cell in cells)
+        filled = sum(bool(cell.strip()) for cell in cells)
         # Below a line that is as wide and no title, such a name is only a value.
-        is_value = width > 2 and max(widths, default=0) >= width
+        is_value = filled > 2 and any(shape.filled >= filled for shape in shapes)
         if not is_value and any(find_column(headings, name) for name in names):
             return [(number, line)]
+        if filled:
+            shapes.append(_Shape(len(seen), len(cells), filled))
         seen.append((number, line))
-        widths.append(width)
-        if sum(map(bool, widths)) > _MOST_TITLE_LINES:
+        if len(shapes) > _MOST_TITLE_LINES:
             break
-    if not any(widths):
-        return []
-    usual = median_low(width for width in widths if width)
-    separators = [line.count(_delimiter(line, delimiters)) for _, line in seen]
-    for at, width in enumerate(widths):
+    return seen[_first_below_title(shapes) :] if shapes else []
+
+
+def _first_below_title(shapes: Sequence[_Shape]) -> int:
+    usual_cells = median_low(shape.cells for shape in shapes)
+    usual_filled = median_low(shape.filled for shape in shapes)
+    for shape, below in pairwise(shapes):
         # A header may leave a column unnamed, but then it has the separator for it.
-        if width >= usual or (2 * width > usual and separators[at] >= usual - 1):
-            return seen[at:]
-    return []
+        is_sparse = 2 * shape.filled <= usual_filled or shape.cells < usual_filled
+        is_narrower = shape.cells < usual_cells and shape.filled < below.filled
+        if not is_sparse and not is_narrower:
+            return shape.place
+    return shapes[-1].place
 
 
 def _delimiter(line: str, delimiters: str) -> str:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 from ctrlgen.records.examples import Row
@@ -57,25 +58,25 @@ def prepare_headlines(
 def _pairs(
     corpus: Corpus, rows: Sequence[tuple[str, str]], casing: Casing, data: Data
 ) -> Iterator[tuple[str, list[Pair]]]:
-    natural = []
-    for raw_source, raw_text in rows:
-        source = cleaning.natural_source(raw_source, casing)
-        natural.append(
-            cleaning.fill_digits(source, cleaning.natural_text(raw_text, source, casing))
-        )
+    @cache
+    def natural(raw: str) -> list[Word]:
+        return cleaning.natural_source(raw, casing)
+
     if corpus.texts:
+        pairs = (
+            cleaning.fill_digits(natural(raw), cleaning.natural_text(text, natural(raw), casing))
+            for raw, text in rows
+        )
         most_new = _MOST_NEW["texts"]
-        yield "texts", [Pair(*pair) for pair in natural if cleaning.is_supported(*pair, most_new)]
-    # The teacher reads a cased corpus as it is, and another only where no word is missing.
-    whole = [
-        (raw if corpus.cased else join(source), source)
-        for (raw, _), (source, _) in zip(rows, natural, strict=True)
-        if source and "<unk>" not in raw
-    ]
+        yield "texts", [Pair(*pair) for pair in pairs if cleaning.is_supported(*pair, most_new)]
+    whole = [raw for raw, _ in rows if raw.strip() and "<unk>" not in raw]
     for kind, count in corpus.teacher.items():
         # Each kind takes the sources from its own end, so that few sources get both.
         chosen = whole[:count] if kind == "long_headlines" else whole[-count:]
-        yield kind, _taught(Teacher(data.teacher, data.cache), kind, chosen, casing)
+        filled = [(raw, cleaning.fill_digits(natural(raw), [])[0]) for raw in chosen]
+        # The teacher reads a cased corpus as it is, and another with its capitals restored.
+        sources = [(raw if corpus.cased else join(source), source) for raw, source in filled]
+        yield kind, _taught(Teacher(data.teacher, data.cache), kind, sources, casing)
 
 
 def _taught(
