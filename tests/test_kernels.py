@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import ctrlgen
 from ctrlgen.model import int8, tuning
-from ctrlgen.model.hardware import has_fast_int8
+from ctrlgen.model.hardware import has_fast_int8, has_vnni
 from ctrlgen.model.t5 import HIDDEN, Attend, Gate, Norm, T5Shape
 from ctrlgen.request import make_request
 from ctrlgen.writing.brief import make_brief
@@ -35,11 +35,24 @@ def test_a_rounded_product_is_close_and_ignores_other_rows(make, rows, inputs, o
     assert torch.equal(product(states)[-1], product(states[-1:])[0])
 
 
+@pytest.mark.skipif(not has_vnni(), reason="needs VNNI")
+@pytest.mark.parametrize("rows", [1, 13, 390])
+def test_a_gated_product_is_the_gate_of_the_product(rows):
+    weight, states = torch.randn(384, 96) / 4, torch.randn(rows, 1, 96)
+    torch.testing.assert_close(
+        int8.VnniLinear(weight, is_gated=True)(states),
+        Gate()(int8.VnniLinear(weight)(states)),
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
 @torch.no_grad()
 def test_norm_and_gate():
     states, norm = 30 * torch.randn(3, 5, 96), Norm(SHAPE)
     norm.weight.normal_()
     torch.testing.assert_close(tuning.KernelNorm(norm)(states), norm(states))
+    states = 30 * torch.randn(3, 5, 256)
     torch.testing.assert_close(tuning.kernel_gate(states), Gate()(states), atol=1e-4, rtol=1e-4)
 
 

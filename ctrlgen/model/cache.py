@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable
 import torch
 from torch import Tensor
 
-_FIRST_STEPS = 24  # a table has room for so many, and doubles when it is full
+# A table has room for so many steps of one hypothesis a row, and doubles when it is full.
+_FIRST_STEPS = 64
 
 
 class Past:

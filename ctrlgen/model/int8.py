@@ -16,14 +16,12 @@ from ctrlgen.model.kernels import Array, round_rows
 
 
 class VnniLinear:
-    def __init__(self, weight: Tensor) -> None:
+    def __init__(self, weight: Tensor, is_gated: bool = False) -> None:
+        """If it is gated, the outputs are gates and then values, and it gives their products."""
         rounded, scales = round_rows(_rows(weight), 127, 0)
-        starts = -vnni.ZERO * rounded.sum(1, dtype=np.int32)
-        self._parts = (
-            torch.tensor(vnni.pack(rounded)).numpy(),  # torch aligns what it allocates
-            starts.reshape(-1, vnni.COLUMNS),
-            scales.reshape(-1, vnni.COLUMNS),
-        )
+        panels = np.arange(len(weight)).reshape(1 + is_gated, -1, vnni.COLUMNS)
+        order = panels.swapaxes(0, 1).reshape(-1, vnni.COLUMNS)
+        self._parts = *vnni.pack(rounded, order), scales[order], is_gated
 
     def __call__(self, states: Tensor) -> Tensor:
         return torch.from_numpy(vnni.multiply(states.numpy(), *self._parts))
@@ -47,10 +45,15 @@ class OneDnnLinear:
         return output.mul_(torch.from_numpy(scales)[:, None]).view(*states.shape[:-1], -1)
 
 
-def rounded_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
-    """For inference. oneDNN has the matrix units of AMX, and kernels for older processors."""
+def suits_vnni(weight: Tensor) -> bool:
+    """Otherwise oneDNN, which has the matrix units of AMX, and kernels for older processors."""
     fits = not len(weight) % vnni.COLUMNS and not weight.shape[1] % 4
-    return VnniLinear(weight) if fits and has_vnni() and not has_amx() else OneDnnLinear(weight)
+    return fits and has_vnni() and not has_amx()
+
+
+def rounded_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """For inference."""
+    return VnniLinear(weight) if suits_vnni(weight) else OneDnnLinear(weight)
 
 
 def training_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
@@ -86,4 +89,4 @@ class _Product(torch.autograd.Function):
 
 
 def _rows(states: Tensor) -> Array:
-    return np.ascontiguousarray(states.numpy(force=True)).reshape(-1, states.shape[-1])
+    return states.flatten(0, -2).contiguous().numpy(force=True)

@@ -13,10 +13,11 @@ from numba import njit
 from numpy import float32, int32, uintp
 from numpy.typing import NDArray
 
-from ctrlgen.model.vectors import SIZE, add_scaled, dot, load, store, zeros
+from ctrlgen.model import vectors
+from ctrlgen.model.vectors import SIZE, load, store, total
 
 Array = NDArray[Any]
-_UNSEEN = float32(-1e8)
+_UNSEEN, _LEAST_PEAK = float32(-1e8), float32(1e-30)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -39,16 +40,21 @@ def aligned_floats(rows: int, columns: int) -> Array:
     return room[skipped : skipped + rows * columns].reshape(rows, columns)
 
 
-@kernel
-def _exp(value: float32) -> float32:
-    """To a millionth. The C library's cannot be vectorised."""
-    power = min(max(value, float32(-60)), float32(60)) * float32(1.44269504)
-    whole = np.floor(power)
+@njit(forceinline=True)
+def _exp(values: Any) -> Any:
+    """Of a vector, to a millionth."""
+    power = min(max(values, -60), 60) * 1.44269504
+    whole = vectors.floor(power)
     part = power - whole
-    series = float32(0.00898934) + part * float32(0.00187758)
-    series = float32(0.24015361) + part * (float32(0.05582631) + part * series)
-    series = float32(0.99999994) + part * (float32(0.69315308) + part * series)
-    return series * int32((int32(whole) + 127) << 23).view(float32)
+    series = 0.05582631 + part * (0.00898934 + part * 0.00187758)
+    series = 0.99999994 + part * (0.69315308 + part * (0.24015361 + part * series))
+    return series * vectors.two_to_the(whole)
+
+
+@njit(forceinline=True)
+def gelu(x: Any) -> Any:
+    """Of a vector: the tanh form, written as a sigmoid."""
+    return x / (1 + _exp(x * (-1.59576912 - 0.07135482 * x * x)))
 
 
 @kernel
@@ -68,16 +74,13 @@ def normalise(given: Array, weight: Array, epsilon: float) -> Array:
 
 @kernel
 def gate(given: Array) -> Array:
-    """GELU's tanh form, written as a sigmoid."""
     gates_and_values = as_rows(given)
     rows, width = len(gates_and_values), gates_and_values.shape[1] // 2
     output = aligned_floats(rows, width)
     for row in range(rows):
-        gates, values = gates_and_values[row, :width], gates_and_values[row, width:]
-        for at in range(width):
-            x = gates[at]
-            closed = _exp(x * (float32(-1.59576912) - float32(0.07135482) * x * x))
-            output[row, at] = x * values[at] / (float32(1) + closed)
+        for at in range(0, width, SIZE):
+            gates, values = load(gates_and_values, row, at), load(gates_and_values, row, width + at)
+            store(output, row, at, gelu(gates) * values)
     return output.reshape(len(given), -1, width)
 
 
@@ -102,16 +105,17 @@ def round_rows(states: Array, largest: int, zero: int) -> tuple[Array, Array]:
 def compact(keys_values: Array) -> Array:
     """Each row as a scale for each head's key and value, and then those in 8 bits."""
     rows = as_rows(keys_values)
-    rounded, scales = round_rows(rows.reshape(-1, SIZE), 127, 0)
-    parts = scales.view(np.int8).reshape(len(rows), -1), rounded.reshape(rows.shape)
-    output = np.empty((len(rows), parts[0].shape[1] + rows.shape[1]), np.int8)
+    parts = rows.shape[1] // SIZE
+    front = -(-4 * parts // SIZE) * SIZE  # so that each part is one cache line
+    output = aligned_floats(len(rows), (front + rows.shape[1]) // 4)
+    rounded = output.view(np.int8)
     for row in range(len(rows)):
-        line = output[row]
-        for part in parts:
-            for at in range(part.shape[1]):
-                line[at] = part[row, at]
-            line = line[part.shape[1] :]
-    return output
+        for part in range(parts):
+            given = load(rows, row, part * SIZE)
+            peak = max(vectors.largest(max(given, 0 - given)), _LEAST_PEAK)
+            output[row, part] = peak / float32(127)
+            store(rounded, row, front + part * SIZE, given * (float32(127) / peak))
+    return rounded
 
 
 @kernel
@@ -129,32 +133,34 @@ def attend(
     output = aligned_floats(len(queries), width)
     # Unsigned, since Numba tests a signed index for counting from the end.
     seen, spots = np.empty(length, uintp), np.empty(length, uintp)
-    scores = np.empty((heads, length), float32)
-    for query in range(len(queries)):
-        row, step = divmod(query, steps)
-        own, visible = uintp(min(row, len(bias) - 1)), 0
+    scores, weights = aligned_floats(1, length + SIZE), aligned_floats(1, length + SIZE)
+    for row in range(len(places)):
+        own, visible, following = uintp(min(row, len(bias) - 1)), 0, min(row + 1, len(places) - 1)
         for at in range(length):
             seen[visible], spots[visible] = places[row, at], at
-            visible += bias[own, 0, step, at] > _UNSEEN
+            visible += bias[own, 0, steps - 1, at] > _UNSEEN
+        store(scores, 0, visible, vectors.zeros() + _UNSEEN)
+        # One head's keys and values stay in the cache for all the row's queries.
         for head in range(heads):
-            asking = load(queries, query, head * SIZE)
-            for at in range(visible):
-                score = dot(asking, load(table, seen[at], keys + head * SIZE))
-                if scales is not None:
-                    score *= scales[seen[at], head]
-                scores[head, at] = score + bias[own, head, uintp(step), spots[at]]
-        for head in range(heads):
-            best, total = _UNSEEN, float32(0)
-            for at in range(visible):
-                best = max(best, scores[head, at])
-            for at in range(visible):
-                scores[head, at] = weight = _exp(scores[head, at] - best)
-                total += weight
-            mixed = zeros()
-            for at in range(visible):
-                weight = scores[head, at]
-                if scales is not None:
-                    weight *= scales[seen[at], uintp(heads + head)]
-                mixed = add_scaled(mixed, weight, load(table, seen[at], values + head * SIZE))
-            store(output, query, head * SIZE, add_scaled(zeros(), float32(1) / total, mixed))
+            for step in range(steps):
+                asking, best = load(queries, row * steps + step, head * SIZE), _UNSEEN
+                for at in range(visible):
+                    score = total(asking * load(table, seen[at], keys + head * SIZE))
+                    if scales is not None:
+                        score *= scales[seen[at], head]
+                        for part in range(2):
+                            vectors.prefetch(table, places[following, at], (2 * head + part) * SIZE)
+                    score += bias[own, head, step, spots[at]]
+                    scores[0, at], best = score, max(best, score)
+                sums = mixed = vectors.zeros()
+                for at in range(0, visible, SIZE):
+                    block = _exp(load(scores, 0, at) - best)
+                    store(weights, 0, at, block)
+                    sums = sums + block
+                for at in range(visible):
+                    weight = weights[0, at]
+                    if scales is not None:
+                        weight *= scales[seen[at], uintp(heads + head)]
+                    mixed = mixed + weight * load(table, seen[at], values + head * SIZE)
+                store(output, row * steps + step, head * SIZE, mixed * (1 / total(sums)))
     return output.reshape(len(given), steps, width)

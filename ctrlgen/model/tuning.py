@@ -8,8 +8,8 @@ from torch import Tensor, from_numpy, nn
 
 from ctrlgen.model import kernels, vectors
 from ctrlgen.model.hardware import fast_dtype, has_fast_int8, release_freed_memory
-from ctrlgen.model.int8 import rounded_linear
-from ctrlgen.model.t5 import T5, Attend, Gate, Linear, Norm, Projection, swap
+from ctrlgen.model.int8 import VnniLinear, rounded_linear, suits_vnni
+from ctrlgen.model.t5 import T5, Attend, FeedForward, Gate, Linear, Norm, Projection, swap
 from ctrlgen.model.vrs import VRS
 
 _SAMPLED_PIECES = 2000
@@ -85,22 +85,36 @@ def tune(model: VRS) -> None:
     if model.device.type != "cpu":
         compute_in(model, fast_dtype(model.device))
         return
+    if has_fast_int8(model.device):
+        _round_products(model)
     if model.t5.shape.d_kv == vectors.SIZE:
         model.t5.table_rows = compact_rows
         swap(model.t5, Attend, KernelAttend)
-    balance = _output_balance(model.t5)
+    if not model.t5.shape.d_ff % vectors.SIZE:
+        swap(model.t5, Gate, lambda _: kernel_gate)
     swap(model.t5, Norm, KernelNorm)
-    swap(model.t5, Gate, lambda _: kernel_gate)
-    if has_fast_int8(model.device):
-        for part in (model.t5, model.checklist):
-            swap(part, Linear, lambda plain: rounded_linear(plain.weight))
-        for heads in (model.checklist, model.summary):
-            swap(heads, nn.Linear, SteadyLinear)
-        model.t5.make_projection = partial(_rounded_output, balance)
 
-        release_freed_memory()
-        # Copied, so that the backbone's file is no longer mapped.
-        for parameter in model.t5.parameters():
-            is_table = len(parameter) == model.t5.shape.vocab_size
-            parameter.data = parameter.data.to(torch.float16 if is_table else None, copy=True)
-        release_freed_memory()
+
+def _with_fused_gate(plain: FeedForward) -> FeedForward:
+    """The gates and values would not fit in the cache, so they are never written out."""
+    weight = plain.gate_up.weight
+    if suits_vnni(weight[: len(weight) // 2]):
+        del plain.gate_up, plain.gate
+        vars(plain).update(gate_up=VnniLinear(weight, is_gated=True), gate=lambda gated: gated)
+    return plain
+
+
+def _round_products(model: VRS) -> None:
+    swap(model.t5, FeedForward, _with_fused_gate)
+    for part in (model.t5, model.checklist):
+        swap(part, Linear, lambda plain: rounded_linear(plain.weight))
+    for heads in (model.checklist, model.summary):
+        swap(heads, nn.Linear, SteadyLinear)
+    model.t5.make_projection = partial(_rounded_output, _output_balance(model.t5))
+
+    release_freed_memory()
+    # Copied, so that the backbone's file is no longer mapped.
+    for parameter in model.t5.parameters():
+        is_table = len(parameter) == model.t5.shape.vocab_size
+        parameter.data = parameter.data.to(torch.float16 if is_table else None, copy=True)
+    release_freed_memory()

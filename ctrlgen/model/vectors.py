@@ -1,18 +1,20 @@
-"""An attention head's 64 floats as one value that Numba keeps in vector registers.
+"""64 floats, such as an attention head's, as one value that Numba keeps in vector registers.
 
 Left to itself, the compiler treats so short a loop as scalar work. LLVM splits these operations
 to fit the processor at hand.
 """
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 SIZE = 64
-_FLOATS, _BYTES = ir.VectorType(ir.FloatType(), SIZE), ir.VectorType(ir.IntType(8), SIZE)
+_FLOATS, _INTS = ir.VectorType(ir.FloatType(), SIZE), ir.VectorType(ir.IntType(32), SIZE)
 _FAST = ("contract", "reassoc", "nsz")
 
 
@@ -48,25 +50,67 @@ def call(builder: Any, name: str, result: ir.Type, *values: Any, **options: Any)
     return builder.call(function, values, **options)
 
 
+def fetch_ahead(builder: Any, pointer: Any) -> None:
+    to_read, second_level, as_data = map(ir.IntType(32), (0, 2, 1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, second_level, as_data)
+
+
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """From float32 or int8."""
+    """From floats or integers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = _FLOATS if matrix.dtype == types.float32 else _BYTES
+        kind = ir.VectorType(context.get_value_type(matrix.dtype), SIZE)
         found = builder.load(address(context, builder, matrix, arguments, kind), align=1)
-        return found if kind is _FLOATS else builder.sitofp(found, _FLOATS)
+        return found if kind == _FLOATS else builder.sitofp(found, _FLOATS)
 
     return _VECTOR(matrix, types.intp, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """As floats, or rounded to the matrix's integers."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = address(context, builder, matrix, arguments, _FLOATS)
-        builder.store(arguments[3], place, align=4)
+        kind, value = ir.VectorType(context.get_value_type(matrix.dtype), SIZE), arguments[3]
+        if kind != _FLOATS:
+            whole = call(builder, f"llvm.rint.v{SIZE}f32", _FLOATS, value)
+            value = builder.trunc(builder.fptosi(whole, _INTS), kind)
+        builder.store(value, address(context, builder, matrix, arguments, kind), align=1)
 
     return types.void(matrix, types.intp, types.intp, _VECTOR), emit
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        fetch_ahead(builder, address(context, builder, matrix, arguments, ir.IntType(8)))
+
+    return types.void(matrix, types.intp, types.intp), emit
+
+
+def _define(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    """An operation on two vectors, lane by lane. A number may stand for one of them."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def as_vector(value: Any, kind: Any) -> Any:
+            if kind == _VECTOR:
+                return value
+            return splat(builder, context.cast(builder, value, kind, types.float32), SIZE)
+
+        return emit(builder, *map(as_vector, arguments, signature.args))
+
+    type_callable(symbol)(lambda _: lambda one, other: _VECTOR if _VECTOR in (one, other) else None)
+    for kinds in [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]:
+        lower_builtin(symbol, *kinds)(lower)
+
+
+_define(operator.add, lambda builder, *both: builder.fadd(*both, flags=_FAST))
+_define(operator.sub, lambda builder, *both: builder.fsub(*both, flags=_FAST))
+_define(operator.mul, lambda builder, *both: builder.fmul(*both, flags=_FAST))
+_define(operator.truediv, lambda builder, *both: builder.fdiv(*both, flags=_FAST))
+_define(max, lambda builder, *both: builder.select(builder.fcmp_ordered(">", *both), *both))
+_define(min, lambda builder, *both: builder.select(builder.fcmp_ordered("<", *both), *both))
 
 
 @intrinsic
@@ -75,19 +119,37 @@ def zeros(_: Any) -> Any:
 
 
 @intrinsic
-def dot(_: Any, first: Any, second: Any) -> Any:
+def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        terms = ir.FloatType()(0), builder.fmul(*arguments, flags=_FAST)
-        name = f"llvm.vector.reduce.fadd.v{SIZE}f32"
-        return call(builder, name, ir.FloatType(), *terms, fastmath=_FAST)
+        name, start = f"llvm.vector.reduce.fadd.v{SIZE}f32", ir.FloatType()(0)
+        return call(builder, name, ir.FloatType(), start, *arguments, fastmath=_FAST)
 
-    return types.float32(_VECTOR, _VECTOR), emit
+    return types.float32(_VECTOR), emit
 
 
 @intrinsic
-def add_scaled(_: Any, total: Any, weight: Any, vector: Any) -> Any:
+def largest(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        scaled = builder.fmul(splat(builder, arguments[1], SIZE), arguments[2], flags=_FAST)
-        return builder.fadd(arguments[0], scaled, flags=_FAST)
+        name = f"llvm.vector.reduce.fmax.v{SIZE}f32"
+        return call(builder, name, ir.FloatType(), *arguments, fastmath=("nnan",))
 
-    return _VECTOR(_VECTOR, types.float32, _VECTOR), emit
+    return types.float32(_VECTOR), emit
+
+
+@intrinsic
+def floor(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return call(builder, f"llvm.floor.v{SIZE}f32", _FLOATS, *arguments)
+
+    return _VECTOR(_VECTOR), emit
+
+
+@intrinsic
+def two_to_the(_: Any, whole: Any) -> Any:
+    """Writes whole numbers into the floats' exponents."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        biased = builder.add(builder.fptosi(arguments[0], _INTS), _INTS([127] * SIZE))
+        return builder.bitcast(builder.shl(biased, _INTS([23] * SIZE)), _FLOATS)
+
+    return _VECTOR(_VECTOR), emit
