@@ -155,7 +155,7 @@ def test_no_other_name_takes_a_dropped_ones_place(allows):
 
 
 def test_a_headline_is_one_sentence(allows):
-    source = "Gov. Bell closed two schools in the north."
+    source = "Gov. Ann Bell closed two schools in the north."
     assert allows(source, "Gov. Bell closes schools")
     assert not allows(source, "Bell closes schools. North")
 

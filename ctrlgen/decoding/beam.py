@@ -138,8 +138,13 @@ class Beam:
         """Hold one place for a hypothesis that gets further with its items
         (Post and Vilar 2018)."""
         furthest = max(child.draft.progress for _, child in chosen)
+        could_lead = [
+            int(hypothesis.draft.progress) + bool(wanted) > furthest
+            for hypothesis, wanted in zip(self.alive, self._wanted, strict=True)
+        ]
         for _, parent, piece, step, rank in candidates:
-            if piece != EOS and (piece in self._wanted[parent] or not self._wanted[parent]):
+            wanted = self._wanted[parent]
+            if could_lead[parent] and piece != EOS and (piece in wanted or not wanted):
                 child = self._child(parent, piece, step, rank)
                 if child and child.draft.progress > furthest:
                     chosen[self.strategy.width - 1 :] = [(parent, child)]

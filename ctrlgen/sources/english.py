@@ -15,12 +15,12 @@ _lemmas_by_class = lru_cache(maxsize=1 << 12)(lemminflect.getAllLemmas)
 _forms_by_tag = lru_cache(maxsize=1 << 14)(lemminflect.getAllInflections)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def in_dictionary(key: str) -> bool:
     return key in STOP_WORDS or bool(_lemmas_by_class(key))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def lemmas(key: str) -> frozenset[str]:
     """Every lemma that the word may have: `striking` is an adjective or a form of `strike`."""
     found = {lemma for group in _lemmas_by_class(key).values() for lemma in group}
@@ -29,13 +29,13 @@ def lemmas(key: str) -> frozenset[str]:
     return frozenset(found | {key})
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def lemma(key: str) -> str:
     """One lemma to count the word under."""
     return min(lemmas(key), key=lambda form: (len(form), form == key, form))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def inflections(key: str, degrees: bool = True) -> frozenset[str]:
     """The word in every inflection. Without `degrees`, `largest` stays as it is."""
     forms = set() if in_dictionary(key) else set(lemmas(key))
@@ -48,20 +48,20 @@ def inflections(key: str, degrees: bool = True) -> frozenset[str]:
     return frozenset(form for form in forms if form.isalpha()) | {key}
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def is_inflected_verb(key: str) -> bool:
     """Whether the word can be a past form or a participle, as `stole` and `building` can."""
     verbs = _lemmas_by_class(key).get("VERB", ())
     return any(verb != key for verb in verbs) and not key.endswith("s")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def roots(key: str) -> frozenset[str]:
     """Two words have no kinship unless they share one of these."""
     return lemmas(key) | {key[:_STEM_LETTERS], _as_digits(key)}
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def kinship(first: str, second: str) -> float:
     """1 for forms of one word, less for a shared stem (closure/closes, Lankan/Lanka), else 0."""
     if lemmas(first) & lemmas(second):

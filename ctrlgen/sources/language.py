@@ -8,6 +8,7 @@ from spacy.language import Language
 from ctrlgen.sources.quantities import NUMBER_WORDS
 from ctrlgen.sources.words import is_punctuation
 
+_MOST_REMEMBERED = 50_000  # words; a pipeline keeps each one that it meets
 NEGATORS = frozenset(
     "not n't no non never without cannot nicht kein keine keinen pas sans sin não niet geen".split()
 )
@@ -29,15 +30,21 @@ def function_words(language: str) -> frozenset[str]:
 FUNCTION_WORDS = function_words("en")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def is_content(spelling: str, language: str = "en") -> bool:
     key = spelling.casefold()
     is_acronym = len(spelling) > 1 and spelling.isupper()
     return not is_punctuation(key) and (is_acronym or key not in function_words(language))
 
 
-@cache
 def sentence_splitter(language: str) -> Language:
+    if len(_blank_pipeline(language).vocab) > _MOST_REMEMBERED:
+        _blank_pipeline.cache_clear()
+    return _blank_pipeline(language)
+
+
+@cache
+def _blank_pipeline(language: str) -> Language:
     pipeline = spacy.blank(language)
     pipeline.add_pipe("sentencizer")
     return pipeline

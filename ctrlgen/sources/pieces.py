@@ -37,10 +37,10 @@ class Vocabulary:
         self._unknown_pieces = len(self._pieces.encode(_UNKNOWN))
         self.language = language
         self.surfaces = [self._surface(piece) for piece in range(len(self._pieces))]
-        self.encode = lru_cache(maxsize=1 << 17)(self._encode)
-        self.variants = lru_cache(maxsize=1 << 15)(self._variants)
-        self.cues = lru_cache(maxsize=1 << 15)(self._cues)
-        self.can_spell = lru_cache(maxsize=1 << 16)(self._can_spell)
+        self.encode = lru_cache(maxsize=1 << 15)(self._encode)
+        self.variants = lru_cache(maxsize=1 << 14)(self._variants)
+        self.cues = lru_cache(maxsize=1 << 14)(self._cues)
+        self.can_spell = lru_cache(maxsize=1 << 14)(self._can_spell)
 
     def read(self, words: Sequence[Word]) -> Passage:
         """A source, framed by the prompt and the end mark."""

@@ -55,7 +55,7 @@ class Quantity(NamedTuple):
         return self.value == stated.value and (self.unit == stated.unit or may_omit or may_add)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def is_numeral(key: str) -> bool:
     return key in NUMBER_WORDS or any(letter.isdecimal() for letter in key)
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 import regex
 
@@ -152,7 +153,7 @@ class Rules:
     def _opens_second_sentence(self, before: Word, word: Word) -> bool:
         """The source tells the end of a sentence from that of `Gov.` or `W.`."""
         is_break = self.domain.kind == "article" and before.key == "." and word.spaced
-        return is_break and (".", word.key) not in self._source_pairs
+        return is_break and word.key not in self._after_dots
 
     def _replaces_dropped_name(self, key: str) -> bool:
         """With Korea dropped, a model would make South Africa of what is left."""
@@ -189,6 +190,16 @@ class Rules:
     @cached_property
     def _source_pairs(self) -> set[tuple[str, str]]:
         return set(zip(self._source_keys, self._source_keys[1:], strict=False))
+
+    @cached_property
+    def _after_dots(self) -> set[str]:
+        """With the rest of a name, so that `Gov. Ann Lee` may become `Gov. Lee`."""
+        found = set()
+        for at, word in enumerate(self.source[:-1], 1):
+            if word.key == ".":
+                name = takewhile(lambda after: after.spelling[0].isupper(), self.source[at:])
+                found |= {after.key for after in (self.source[at], *name)}
+        return found
 
     @cached_property
     def _source_lemmas(self) -> Counter[str]:

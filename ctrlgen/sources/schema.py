@@ -114,7 +114,7 @@ def grounds_in(word: Word) -> list[str]:
     return [word.key, word.label.replace(" ", "") + ":"] if word.label else [word.key]
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def stem(key: str) -> str:
     return lemma(key)[:_STEM_LETTERS]
 

@@ -52,19 +52,19 @@ class Word(NamedTuple):
         return is_punctuation(self.key)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def spelling_of(text: str) -> str:
     plain = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
     return _TOKENISED.get(plain, plain)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def key_of(text: str) -> str:
     key = spelling_of(text).casefold()
     return key.replace(".", "") if key[:1].isalpha() and key[1:2] == "." else key
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def is_punctuation(key: str) -> bool:
     return key == "'s" or not any(letter.isalnum() or letter == "#" for letter in key)
 

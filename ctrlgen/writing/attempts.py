@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from ctrlgen.decoding.beam import Strategy
 from ctrlgen.errors import CtrlgenError
@@ -12,30 +13,29 @@ from ctrlgen.sources.words import read_words
 from ctrlgen.writing.brief import Brief
 from ctrlgen.writing.engine import Engine, Written
 
-_MARGIN, _LEAD_MARGIN = 4.0, 1.5  # nats
 _RETRY_WIDTH = 12
-_AMPLE_HEADLINE = 18  # pieces
+_ANY = {"margin": 4.0}
+_HEADLINE = {**_ANY, "ample": 18}
+# One sentence offers one story, so its headlines differ little and a lean search does as well.
+_ONE_STORY = {**_HEADLINE, "margin": 1.5}
+_ONE_STORY_WITH_KEEPS = {**_HEADLINE, "margin": 1.0, "patient": 1, "credit": 3.0, "lookahead": 0}
 
 
 def first_strategy(engine: Engine, brief: Brief) -> Strategy:
-    owed, width = brief.required_words(), brief.request.beam
+    domain, width, items = engine.domain, brief.request.beam, len(brief.rules.required)
+    owed = brief.required_words()
     kept_pieces = sum(at in owed for at in brief.passage.word_of_piece)
-    longest = engine.domain.habits.longest + kept_pieces + 2 * len(brief.rules.required)
     exponent = engine.config.length_exponent
-    if engine.domain.kind == "table" and len({word.field for word in brief.passage.words}) <= 2:
+    if domain.kind == "table" and len({word.field for word in brief.passage.words}) <= 2:
         exponent = min(exponent, 1)  # a longer text could only be padding
-    strategy = Strategy(width, longest, length_exponent=exponent, margin=_MARGIN)
-    has_rivals = bool(brief.rules.required) and width > 1
-    strategy = replace(strategy, patient=(width - 1) * has_rivals)
-    if engine.domain.kind != "article":
-        return strategy
-    strategy = replace(strategy, ample=_AMPLE_HEADLINE)
-    if brief.sentences > 1:
-        return strategy
-    # One sentence offers one story, so its headlines differ little and a lean search does as well.
-    if has_rivals:
-        return replace(strategy, margin=1.0, patient=1, credit=3.0, lookahead=0)
-    return replace(strategy, margin=_LEAD_MARGIN)
+    settings: dict[str, Any] = {"length_exponent": exponent, "patient": (width - 1) * bool(items)}
+    if domain.kind != "article":
+        settings |= _ANY
+    elif brief.sentences > 1:
+        settings |= _HEADLINE
+    else:
+        settings |= _ONE_STORY_WITH_KEEPS if items and width > 1 else _ONE_STORY
+    return Strategy(width, domain.habits.longest + kept_pieces + 2 * items, **settings)
 
 
 def write_checked(engine: Engine, jobs: Sequence[tuple[Brief, Strategy]]) -> list[list[Written]]:

@@ -64,13 +64,17 @@ def _varied(
         rows, jobs = [], []
         for row, brief in enumerate(briefs):
             asked = brief.request.n or 1
-            for _ in range(2 * asked if len(pools[row]) < asked else 0):
-                job = _variation(brief, firsts[row][0], priors[row], chances[row], attempt)
+            drawn = (
+                _variation(brief, firsts[row][0], priors[row], chances[row], attempt)
+                for _ in range(2 * asked if len(pools[row]) < asked else 0)
+            )
+            for job in {(one.selected, one.unselected): one for one in drawn}.values():
                 rows.append(row)
                 jobs.append((job, first_strategy(engine, job)))
         written = zip(rows, write_checked(engine, jobs), strict=True)
         # Once masks stop giving new texts, the beams' runners-up make up the number.
         fresh += [(row, text) for row, found in written for text in found[: 1 + 2 * attempt]]
+        fresh = list({(row, text.ids): (row, text) for row, text in fresh}.values())
         # Scored under the user's own controls, so that texts from different masks compare.
         scores = engine.score([(briefs[row], text.ids) for row, text in fresh])
         for (row, text), score in zip(fresh, scores, strict=True):

@@ -17,7 +17,7 @@ _TRAILING_DIGITS = regex.compile(r"(?<![\p{L}\d.,:#])\d[\d.,:]*$")
 Ids = tuple[int, ...]
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def _words_of(chunk: str) -> tuple[Word, ...]:
     return tuple(read_words(chunk))
 

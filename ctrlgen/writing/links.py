@@ -1,9 +1,9 @@
 """Posterior inference: which source word each word of a text says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, islice
+from itertools import accumulate, compress
 
 import torch
 from torch.nn import functional as F
@@ -18,7 +18,8 @@ from ctrlgen.writing.engine import Engine
 LINKED = 0.5
 _CONTEXT_WEIGHT = 4.0  # logits for a matching neighbour
 _REACH = 10  # words
-_MOST_SENTENCES = 8
+_FEW_SENTENCES = 4  # so short a source is compared whole
+_CLOSEST_SENTENCES = 2
 
 
 @dataclass(frozen=True)
@@ -31,26 +32,32 @@ def find_links(
     engine: Engine, pairs: Sequence[tuple[Sequence[Passage], Sequence[Passage]]]
 ) -> list[Links]:
     """Each pair is a source's sentences and a text's. Words are counted across sentences."""
-    states = iter(engine.word_states([p for source, text in pairs for p in [*source, *text]]))
-    return [
-        _links(engine, source, text, list(islice(states, len(source) + len(text))))
-        for source, text in pairs
+    nearest = [_nearest(source, text) for source, text in pairs]
+    # Only the sentences that are compared go through the model.
+    passages = [
+        passage
+        for (source, text), chosen in zip(pairs, nearest, strict=True)
+        for passage in [*(source[at] for at in sorted(set().union(*chosen))), *text]
     ]
+    states = dict(zip(passages, engine.word_states(passages), strict=True))
+    return [_links(engine, *pair, own, states) for pair, own in zip(pairs, nearest, strict=True)]
 
 
 def _links(
-    engine: Engine, source: Sequence[Passage], text: Sequence[Passage], states: list[WordStates]
+    engine: Engine,
+    source: Sequence[Passage],
+    text: Sequence[Passage],
+    nearest: Sequence[Sequence[int]],
+    states: Mapping[Passage, WordStates],
 ) -> Links:
     starts = list(accumulate((len(sentence.words) for sentence in source), initial=0))
     best, says = torch.zeros(starts[-1]), []
-    for sentence, own, chosen in zip(
-        text, states[len(source) :], _nearest(source, text), strict=True
-    ):
+    for sentence, chosen in zip(text, nearest, strict=True):
         places = [place for at in chosen for place in range(starts[at], starts[at + 1])]
         words = [word for at in chosen for word in source[at].words]
         content = torch.tensor([flag for at in chosen for flag in source[at].content])
-        joined = WordStates.joined([states[at] for at in chosen])
-        links = _probabilities(engine, words, joined, sentence.words, own)
+        joined = WordStates.joined([states[source[at]] for at in chosen])
+        links = _probabilities(engine, words, joined, sentence.words, states[sentence])
         links *= content[:, None] * torch.tensor(sentence.content)
         best[places] = torch.maximum(best[places], links.amax(1))
         strengths, rows = (side.tolist() for side in links.max(0))
@@ -59,10 +66,10 @@ def _links(
 
 
 def _nearest(source: Sequence[Passage], text: Sequence[Passage]) -> list[Sequence[int]]:
-    """The source sentences to compare each text sentence with: for each of its words, the one
-    that holds that word and most of the others. All against all would take quadratic time.
+    """The source sentences to compare each text sentence with: those that share most of its words,
+    and for each word the closest one that holds it. All against all would take quadratic time.
     """
-    if len(source) <= _MOST_SENTENCES:
+    if len(source) <= _FEW_SENTENCES:
         return [range(len(source))] * len(text)
     holders = defaultdict(set)
     for at, sentence in enumerate(source):
@@ -79,7 +86,7 @@ def _nearest(source: Sequence[Passage], text: Sequence[Passage]) -> list[Sequenc
         rank = {at: place for place, at in enumerate(order)}
         own = (holders[root] for key in keys for root in roots(key))
         chosen = {min(some, key=rank.__getitem__) for some in own if some}
-        nearest.append(sorted(chosen.union(order[:_MOST_SENTENCES]) or {0}))
+        nearest.append(sorted(chosen.union(order[:_CLOSEST_SENTENCES]) or {0}))
     return nearest
 
 
