@@ -1,9 +1,7 @@
 """Users' files in, and our own files out, each in one way."""
 
 import gzip
-import json
 import os
-import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -72,20 +70,6 @@ def read_text(path: Path) -> str:
 
 def name_of(path: Path) -> str:
     return "Standard input" if path == STANDARD_INPUT else str(path)
-
-
-def source_from(text: str) -> Any:
-    """A table if the text is a JSON object, and else the text."""
-    if not re.match(r"""\s*\[?\s*\{\s*["'“}]""", text):
-        return text
-    try:
-        table = json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        message = f"The source looks like a table, but is not valid JSON: {error}."
-        raise InputError("bad_json", message) from error
-    if isinstance(table, list) and len(table) > 1:
-        raise InputError("bad_source", "The source is a list of tables. Use ctrlgen batch.")
-    return table[0] if isinstance(table, list) else table
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -1,5 +1,6 @@
 """What a user asks for. The command line, batch rows and Python all make one of these."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
@@ -72,6 +73,20 @@ def make_request(source: Any, settings: Mapping[str, Any]) -> Request:
             message = f"The {name} is over the limit of {MAX_SOURCE_CHARACTERS:,} characters."
             raise InputError("too_large", message)
     return _validate(Request, {**settings, "source": source})
+
+
+def source_from(text: str) -> Any:
+    """A table if the text is a JSON object, and else the text."""
+    if not re.match(r"""\s*\[?\s*\{\s*["'“}]""", text):
+        return text
+    try:
+        table = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        message = f"The source looks like a table, but is not valid JSON: {error}."
+        raise InputError("bad_json", message) from error
+    if isinstance(table, list) and len(table) > 1:
+        raise InputError("bad_source", "The source is a list of tables. Use ctrlgen batch.")
+    return table[0] if isinstance(table, list) else table
 
 
 def _leaves(source: Any) -> list[Any]:

@@ -1,11 +1,17 @@
 """What a user gets back. `to_json` gives the form that `--json` and batch jobs print."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 
-def _without_absent_field(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: value for name, value in items if (name, value) != ("field", None)}
+def _as_json(item: Any) -> Any:
+    """As `asdict` would give it, which takes longer than `select` itself."""
+    if not hasattr(item, "__dict__"):
+        return item
+    fields = vars(item).copy()
+    if fields.get("field", "") is None:
+        del fields["field"]
+    return fields
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +22,7 @@ class Result:
     read: list[tuple[int, int]] | list[str] | None = None
 
     def to_json(self) -> dict[str, Any]:
-        fields = asdict(self, dict_factory=_without_absent_field)
+        fields = {name: own and list(map(_as_json, own)) for name, own in vars(self).items()}
         notes = {name: fields.pop(name) for name in ("warnings", "read")}
         return fields | {name: note for name, note in notes.items() if note}
 

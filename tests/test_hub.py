@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 from hub_stand_in import READ_TOKEN, WRITE_TOKEN, Hub
 from huggingface_hub import close_session, constants
+from numpy import zeros
 from safetensors.numpy import save
 from typer.testing import CliRunner
 
@@ -61,7 +62,7 @@ def checkpoint(name="mine", **settings):
     defaults = {"backbone": None, "prompt": "headline:", "best_factor": 1, "length_exponent": 1}
     config = Config(**defaults | settings)
     (folder / "config.json").write_text(config.model_dump_json())
-    (folder / "weights.safetensors").write_bytes(save({}, {"name": name}))
+    (folder / "weights.safetensors").write_bytes(save({"weight": zeros(1)}, {"name": name}))
     (folder / "domain.json").write_text("{}")
     (folder / "README.md").write_text("# A card\n")
     if config.backbone is None:

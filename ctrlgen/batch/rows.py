@@ -11,9 +11,8 @@ import orjson
 
 from ctrlgen.columns import Columns, find_column
 from ctrlgen.errors import CtrlgenError, InputError
-from ctrlgen.files import source_from
 from ctrlgen.records import Record
-from ctrlgen.request import Controls, Request, Task, make_request
+from ctrlgen.request import Controls, Request, Task, make_request, source_from
 from ctrlgen.results import Result
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from ctrlgen.cli.options import AsJson
 from ctrlgen.cli.terminal import note
 from ctrlgen.text import printable
 
@@ -15,11 +16,10 @@ app = Typer(
 Name = Annotated[
     str, Argument(metavar="NAME", help="A built-in name, a folder or ORG/REPO[@REVISION].")
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @app.command("list", epilog="Example: ctrlgen models list --json")
-def list_models(as_json: Json = False) -> None:
+def list_models(as_json: AsJson = False) -> None:
     """List the built-in checkpoints."""
     from ctrlgen.checkpoints.hub import BUILT_IN
 
@@ -31,7 +31,7 @@ def list_models(as_json: Json = False) -> None:
 
 
 @app.command(epilog="Example: ctrlgen models info gigaword")
-def info(name: Name, as_json: Json = False) -> None:
+def info(name: Name, as_json: AsJson = False) -> None:
     """Show a checkpoint's folder, size, settings and card."""
     from ctrlgen.checkpoints import hub
     from ctrlgen.checkpoints.config import FILES

@@ -158,7 +158,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_source(path: Path | None, literal: str | None, expected: str) -> Any:
     """Text, or a table if it is a JSON object."""
-    from ctrlgen.files import read_text, source_from
+    from ctrlgen.files import read_text
+    from ctrlgen.request import source_from
 
     if (path is None) == (literal is None):
         raise InputError("usage", f"Give {expected}, and only one of them.")

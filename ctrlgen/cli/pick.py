@@ -34,5 +34,7 @@ def pick(*, source: SourceOptions, controls: ControlOptions, model: ModelOptions
         origin += ["--model", model.model]
     if model.device:
         origin += ["--device", model.device]
+    if model.precision != ModelOptions.precision:
+        origin += ["--precision", model.precision]
     print(printable(result.text))
     print(printable(shlex.join(["ctrlgen", "generate", *origin, *command_line(final)])))

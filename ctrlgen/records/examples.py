@@ -5,9 +5,8 @@ from typing import Any
 
 from ctrlgen.columns import Columns, find_column
 from ctrlgen.errors import InputError
-from ctrlgen.files import source_from
 from ctrlgen.records import read_records
-from ctrlgen.request import Source, make_request
+from ctrlgen.request import Source, make_request, source_from
 
 LONGEST_TEXT = 250  # words
 _TEXT_COLUMNS = ("text", "texts", "description", "headline", "summary", "target")

@@ -7,40 +7,16 @@ too few. A sentence is a name, dates in brackets, `is a`, a list of roles, and t
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from ctrlgen.sources.dates import find_dates
 from ctrlgen.sources.domain import Domain
 from ctrlgen.sources.language import is_content
 from ctrlgen.sources.rules import Rules
-from ctrlgen.sources.schema import Schema, Subject, stem
 from ctrlgen.sources.table_reading import Values, as_words
 from ctrlgen.sources.words import Word, join, read_words
-from ctrlgen.training.demonyms import demonyms
+from ctrlgen.training.people import ROLE_GROUNDS
 
-PERSON = Subject(
-    "a person",
-    """birth born birthdate birthplace birthday birthname dob death died deathdate deathplace
-    dateofbirth placeofbirth occupation occupations profession job career nationality citizenship
-    spouse wife husband children father mother relatives alma almamater education degree age gender
-    sex employer position role club clubs currentclub team teams college sport party office
-    predecessor allegiance instrument instruments yearsactive knownfor notableworks residence
-    hometown surname firstname lastname fullname realname nickname religion reign debutyear
-    associatedacts person player""".split(),
-    """price cost sku brand manufacturer maker isbn publisher pages author director starring runtime
-    release released population capital elevation postcode headquarters founded founder revenue
-    industry employees cuisine food ingredients calories servings rating stock warranty material
-    dimensions capacity colour color battery engine bedrooms product category species breed
-    opening architect""".split(),
-)
-# Only these fields bear out a name such as a nationality: a record label's country does not.
-NAME_GROUNDS = (
-    "place|origin|national|country|citizen|state|resid|allegiance|town|location|team|club|college"
-    "|party|branch|constituency|office|league"
-)
-# Texts spread these over too many words for counting to find them.
-_GROUNDS = {"vocals": "singer", "instrument:": "musician", "associatedacts:": "musician"}
 _BIRTH = ("birthdate", "dateofbirth", "born", "datebirth", "birthyear")
 _DEATH = ("deathdate", "dateofdeath", "died", "datedeath", "deathyear")
 _PLACES = ("birthplace", "placeofbirth", "origin")
@@ -60,15 +36,6 @@ _SKIPPABLE = (" of ", " in ", " for ", " as ", " at ", " with ", " from ")
 _CLUB = re.compile(r"( for ).*\b(?:club|side|team) ([A-Z0-9].*)")
 _FEW_FIELDS = 5
 _HARMLESS = frozenset(["professional", "player", "member", "-"])
-
-
-def for_people(schema: Schema) -> Schema:
-    grounds = dict(schema.grounds)
-    for ground, word in [*_GROUNDS.items(), *demonyms()]:
-        grounds[ground] = sorted({*grounds.get(ground, ()), stem(word)})
-    # An infobox's few-valued fields go with words by chance: `female` does not say `actress`.
-    fields = {key: replace(usage, values={}) for key, usage in schema.fields.items()}
-    return replace(schema, fields=fields, grounds=grounds, subject=PERSON)
 
 
 def role_nouns(texts: Iterable[str]) -> set[str]:
@@ -166,7 +133,7 @@ class _Editor:
                 kept.append(" ".join(words))
         if not kept:
             given = _value_text(self.values, ["occupation", "profession"]).split(",")[0].lower()
-            plain = [role for role in _GROUNDS.values() if self.rules.support.implies(role)]
+            plain = [role for role in ROLE_GROUNDS.values() if self.rules.support.implies(role)]
             kept = (
                 [given]
                 if given.rpartition(" ")[2] in self.nouns and given.count(" ") < 3

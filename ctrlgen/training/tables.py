@@ -13,9 +13,10 @@ from ctrlgen.sources.language import is_content
 from ctrlgen.sources.table import Field, flatten
 from ctrlgen.sources.table_reading import Values, as_words, fitting, read_values
 from ctrlgen.sources.words import Word, read_words
-from ctrlgen.training.biographies import NAME_GROUNDS, faithful_biography, for_people
+from ctrlgen.training.biographies import faithful_biography
 from ctrlgen.training.clauses import with_clauses
 from ctrlgen.training.pairs import Pair
+from ctrlgen.training.people import NAME_GROUNDS, for_people
 from ctrlgen.training.usage import TableRow, first_schema, learn_schema
 
 _LEARNT_FROM = 16_000  # rows; more would only take longer
