@@ -17,6 +17,7 @@ import yaml
 from paper_report import EPSILONS, SYSTEMS, USUAL_EPSILON, write_report
 
 BATCH = 16
+VRS_LAMBDA = 5  # at 1, Eq. 5 is the plain bound for any epsilon below the KL, and the KL stays
 TASKS = {
     "gigaword": {
         "cleaning": "headlines",
@@ -58,7 +59,7 @@ def write_recipe(given: argparse.Namespace, name: str) -> Path:
     train = {"steps": given.steps, "batch_size": BATCH, "warmup_steps": 20, "latest_switch": 0.5}
     recipe = {
         "data": data | {"train": files, "dev": sample(given, task["dev"], 128)},
-        "train": train | {"check_every": given.steps},
+        "train": train | {"check_every": given.steps // 4},
     }
     path = given.output / f"{name}.yaml"
     path.write_text(yaml.safe_dump(recipe))
@@ -69,6 +70,8 @@ def measure(given: argparse.Namespace, task: str, system: str, epsilon: float) -
     folder = given.output / f"{task}-{system}-{epsilon}"
     if not (folder / "config.json").exists():
         settings = f"output={folder}", f"train.objective={system}", f"train.epsilon={epsilon}"
+        if system == "vrs":
+            settings += (f"train.kl_weight={VRS_LAMBDA}",)
         ctrlgen("train", write_recipe(given, task), *settings)
     if not (figures := folder / "figures.json").exists():
         test = sample(given, TASKS[task]["test"], given.rows)

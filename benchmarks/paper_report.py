@@ -87,12 +87,13 @@ def _draw(results: dict[str, dict[tuple[str, float], dict]], path: Path) -> None
 
     rcParams["svg.fonttype"] = "none"
     curves = {
+        "KL at the end, nats a word": lambda run: run["training"]["kl"],
         "NLL bound, nats a piece": lambda run: -run["training"]["dev_bound"],
         "Entropy of the selector": lambda run: run["diversity"]["entropy"],
         "Self-BLEU-1": lambda run: run["diversity"]["self-BLEU-1"],
     }
-    figure = Figure(figsize=(10, 3), layout="constrained")
-    for axes, (title, value) in zip(figure.subplots(1, 3), curves.items(), strict=True):
+    figure = Figure(figsize=(12, 3), layout="constrained")
+    for axes, (title, value) in zip(figure.subplots(1, 4), curves.items(), strict=True):
         for task, runs in results.items():
             values = [value(runs["vrs", epsilon]) for epsilon in EPSILONS[task]]
             axes.plot(EPSILONS[task], values, marker="o", label=task)

@@ -1,4 +1,5 @@
-# Rebuilds pretrained/gigaword. docs/checkpoints.md says where the corpora come from.
+# The first stage of pretrained/gigaword; gigaword_distilled.yaml is the second.
+# docs/checkpoints.md says where the corpora come from.
 output: runs/gigaword
 
 data:

@@ -154,6 +154,7 @@ def test_a_gpu_writes_what_the_cpu_does(shipped):
     ("source", "is_foreign"),
     [
         ("Die Regierung hat am Montag alle Schulen geschlossen, weil ein Sturm kommt.", True),
+        ("Die Regierung hat am Dienstag die Schließung der Schulen angekündigt.", True),
         ("Le gouvernement a annoncé lundi la fermeture des écoles.", True),
         ("政府は月曜日、北部沿岸の学校を閉鎖すると発表した。", True),
         ("Škoda opens a plant in 東京 with Erdoğan and Zelenskyy.", False),

@@ -154,6 +154,11 @@ def test_no_other_name_takes_a_dropped_ones_place(allows):
     assert not allows(source, "South Africa to train diplomats", drop="Korea")
 
 
+def test_a_lone_letter_is_no_word_unless_the_source_has_it(allows):
+    assert not allows("Schools closed in the north.", "Schools close in north s")
+    assert allows("Vitamin D sales rose.", "Vitamin D sales rise")
+
+
 def test_a_headline_is_one_sentence(allows):
     source = "Gov. Ann Bell closed two schools in the north."
     assert allows(source, "Gov. Bell closes schools")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ctrlgen.sources.casing import Casing
-from ctrlgen.sources.language import function_words
+from ctrlgen.sources.language import function_words, has_likelier_language
 from ctrlgen.sources.schema import Keys, Schema
 from ctrlgen.sources.words import Word
 
@@ -45,6 +45,8 @@ class Domain:
         nor known ones. Names prove nothing either way, so they count only if there is little else.
         """
         worded = [word for word in words if word.key.isalpha()]
+        if has_likelier_language([word.key for word in worded], self.language):
+            return True
         plain = [word for word in worded if not word.text.istitle()]
         judged = plain if len(plain) >= _FEWEST_WORDS or not all(map(_is_latin, worded)) else []
         letters = sum(len(word.key) for word in judged)

@@ -107,7 +107,8 @@ class Rules:
 
     def is_made_up(self, key: str) -> bool:
         """This also stops a ban from being dodged with a misspelling."""
-        return not (lemma(key) in self._source_lemmas or is_numeral(key) or self.domain.knows(key))
+        is_known = self.domain.knows(key) and not (len(key) == 1 and key.isascii())
+        return not (is_known or lemma(key) in self._source_lemmas or is_numeral(key))
 
     def lacks_ground(self, key: str) -> bool:
         return self.domain.kind == "table" and not is_numeral(key) and not self.support.allows(key)

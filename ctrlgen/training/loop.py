@@ -20,7 +20,9 @@ from ctrlgen.training.systems import training_loss
 from ctrlgen.training.team import Team
 
 PATIENCE = 2  # checks without a better dev bound before REINFORCE starts
-POSTERIOR_RATE = {"pretraining": 3.0, "reinforce": 0.3}  # times the learning rate
+# Times the learning rate. REINFORCE blurs the links that `explain` shows, so it gets the gentle one
+# unless the aim is the paper's, to bring the KL to epsilon.
+POSTERIOR_RATE, GENTLE_POSTERIOR_RATE = 3.0, 0.3
 DEV_PAIRS_PER_CHECK = 512
 CHECKS = 8  # in a run, unless the recipe says how often
 SAVE_SECONDS = 120
@@ -88,8 +90,10 @@ class Trainer:
         torch.manual_seed(settings.seed * 1_000_003 + self._turn())
         rate = (settings.learning_rate or 0) * self._schedule()
         self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.param_groups[1]["lr"] = rate * POSTERIOR_RATE[position.phase]
         pretraining = position.phase == "pretraining"
+        is_gentle = not pretraining and settings.objective == "partial"
+        factor = GENTLE_POSTERIOR_RATE if is_gentle else POSTERIOR_RATE
+        self.optimiser.param_groups[1]["lr"] = rate * factor
         loss, figures = training_loss(self.model, batch, pretraining, settings)
         self.optimiser.zero_grad()
         loss.backward()

@@ -17,7 +17,7 @@ _RETRY_WIDTH = 12
 _ANY = {"margin": 4.0}
 _HEADLINE = {**_ANY, "ample": 18}
 # One sentence offers one story, so its headlines differ little and a lean search does as well.
-_ONE_STORY = {**_HEADLINE, "margin": 1.5}
+_ONE_STORY = {**_HEADLINE, "margin": 2.0}
 _ONE_STORY_WITH_KEEPS = {**_HEADLINE, "margin": 1.0, "patient": 1, "credit": 3.0, "lookahead": 0}
 
 

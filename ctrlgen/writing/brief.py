@@ -54,6 +54,11 @@ class Brief:
         """Seeded by the seed and the words read, so a row's draws do not depend on its batch."""
         return random.Random(f"{self.request.seed} {purpose} {self.passage.ids}")
 
+    def settled(self, prior: Sequence[float]) -> list[float]:
+        """The prior, with 1 or 0 for each word that is decided."""
+        fixed = dict.fromkeys(self.unselected, 0.0) | dict.fromkeys(self.selected, 1.0)
+        return [fixed.get(at, probability) for at, probability in enumerate(prior)]
+
     def open_words(self) -> list[int]:
         """The content words that the controls leave undecided."""
         decided = self.selected | self.unselected

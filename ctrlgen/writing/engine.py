@@ -30,7 +30,7 @@ from ctrlgen.writing.guide import Draft, Guide
 Found = TypeVar("Found")
 # How far length is normalised, and the selector's weight, when a beam's texts are ranked. With kept
 # words the decoder's score counts for more, since it alone tells a clause from a word stuck on.
-_RANKING = {"free": (0.5, 33.0), "kept words": (1.0, 5.0)}
+_RANKING = {"free": (0.5, 15.0), "kept words": (1.0, 5.0)}
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Engine:
 
     def score(self, jobs: Sequence[tuple[Brief, Sequence[int]]]) -> list[float]:
         """The mean log-probability of each text's pieces under its brief."""
-        sizes = [(len(text), len(brief.passage.ids)) for brief, text in jobs]
+        sizes = [(1, len(brief.passage.ids)) for brief, _ in jobs]
         return self._capacity.in_batches(self._score, jobs, sizes)
 
     def word_states(self, passages: Sequence[Passage]) -> list[WordStates]:
@@ -102,9 +102,18 @@ class Engine:
         ]
 
     def _score(self, jobs: Sequence[tuple[Brief, Sequence[int]]]) -> list[float]:
-        briefs, texts = zip(*jobs, strict=True)
-        own_pieces = [self.vocabulary.own_pieces(b.passage).union(text) for b, text in jobs]
-        return score_texts(self.model, self._memory(briefs), self._shortlist, own_pieces, texts)
+        """A brief's texts share its memory, and texts of like length share a pass."""
+        briefs = {id(brief): brief for brief, _ in jobs}
+        memory, rows = self._memory([*briefs.values()]), {key: at for at, key in enumerate(briefs)}
+        own = {key: self.vocabulary.own_pieces(brief.passage) for key, brief in briefs.items()}
+
+        def work(some: Sequence[tuple[Brief, Sequence[int]]]) -> list[float]:
+            parents = torch.tensor([rows[id(brief)] for brief, _ in some], device=self.model.device)
+            pieces = [own[id(brief)].union(text) for brief, text in some]
+            texts = [text for _, text in some]
+            return score_texts(self.model, memory.branch(parents), self._shortlist, pieces, texts)
+
+        return self._capacity.in_batches(work, jobs, [(len(text), len(text)) for _, text in jobs])
 
     def _from_word_states(
         self,
@@ -126,6 +135,8 @@ class Engine:
 
     def _merit(self, prior: Sequence[float], text: Written) -> float:
         damping, weight = _RANKING["kept words" if text.brief.rules.required else "free"]
+        if text.brief.request.select != "best":  # that selection is itself only a guess
+            prior = text.brief.settled(prior)
         fluency = text.score * len(text.ids) ** (1 - damping * self.config.length_exponent)
         return fluency + weight * expected_overlap(text.text, text.brief.passage, prior)
 

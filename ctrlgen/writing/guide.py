@@ -167,7 +167,7 @@ class Draft:
             rules, words = self.guide.rules, self.words
             recent = range(len(self.settled_words), len(words))
             self._can_close = (
-                bool(self.chunk)
+                self.chunk not in ("", "'s")
                 and not any(rules.fault_at(words, last) for last in recent)
                 and rules.quantities_hold(words, finished=False)
             )

@@ -35,10 +35,9 @@ def select(engine: Engine, briefs: Sequence[Brief]) -> list[Selection]:
     priors = engine.probabilities([brief.passage for brief in briefs])
     results = []
     for brief, prior in zip(briefs, priors, strict=True):
-        fixed = dict.fromkeys(brief.unselected, 0.0) | dict.fromkeys(brief.selected, 1.0)
-        source = brief.passage.words
+        source, settled = brief.passage.words, brief.settled(prior)
         words = [
-            _scored(source[group[0]], max(fixed.get(at, prior[at]) for at in group))
+            _scored(source[group[0]], max(settled[at] for at in group))
             for group in _as_typed(source)
         ]
         results.append(Selection(words, warnings=list(brief.warnings), read=brief.read))
