@@ -125,6 +125,14 @@ def test_a_resume_from_any_byte_gives_the_same_file(batch, rows_file, tmp_path, 
         assert batch(*job)[0] == 3 and out.read_bytes() == whole
 
 
+def test_a_pipe_resumes_from_a_header_alone(batch, tmp_path):
+    out, rows = tmp_path / "out.csv", lines(*toy_rows(2))
+    batch("-o", out, stdin=rows)
+    whole = out.read_bytes()
+    out.write_bytes(whole[: whole.index(b"\n") + 5])
+    assert batch("-o", out, "--resume", stdin=rows)[0] == 0 and out.read_bytes() == whole
+
+
 def test_a_resume_refuses_other_input_or_settings(batch, rows_file, tmp_path):
     out, rows = tmp_path / "out.jsonl", rows_file.read_bytes()
     batch(rows_file, "-o", out)

@@ -157,6 +157,7 @@ def test_a_gpu_writes_what_the_cpu_does(shipped):
         ("Die Regierung hat am Dienstag die Schließung der Schulen angekündigt.", True),
         ("Le gouvernement a annoncé lundi la fermeture des écoles.", True),
         ("政府は月曜日、北部沿岸の学校を閉鎖すると発表した。", True),
+        ("Rio de Janeiro mayor Eduardo da Silva dos Santos resigned Monday.", False),
         ("Škoda opens a plant in 東京 with Erdoğan and Zelenskyy.", False),
     ],
 )

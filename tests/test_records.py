@@ -108,6 +108,8 @@ def test_a_recipe_may_have_curly_quotes_and_hard_spaces(tmp_path):
     [
         "name,size,season\nCap,S,Summer\nBoot,L,All\nHat,M,source\n",
         "name,price\nCap,1,\nBoot,2,\nHat,3,\n",
+        ",name,job\n0,Cap,cook,\n1,Boot,vet,\n2,Hat,vet,\n",
+        'name,bio\nCap,"a\nb, c, d\ne, f, g\nh, i, j\nk, l, m\nn, o, p"\nBoot,q\nHat,r\n',
         "name,price,\nCap,1,sale\nBoot,2,new\nHat,3,new\n",
         "Source:,Reuters\nname,price,source\nCap,1,a\nBoot,2,b\nHat,3,c\n",
     ],

@@ -35,8 +35,12 @@ class Part:
     _kept_bytes: int = 0
     _unread: Iterator[Record] | None = None  # of a pipe, which cannot be read twice
 
-    def __post_init__(self) -> None:
-        self.writer: JsonWriter | SpreadsheetWriter = self._new_writer()
+    @cached_property
+    def writer(self) -> JsonWriter | SpreadsheetWriter:
+        if self.output and is_spreadsheet(self.output):
+            is_tabbed = self.output.suffix.lower() == ".tsv"
+            return SpreadsheetWriter(self.form, "\t" if is_tabbed else ",")
+        return JsonWriter(self.form)
 
     def records(self) -> Iterator[Record]:
         """Those that have no answer yet."""
@@ -93,12 +97,6 @@ class Part:
                 write_atomically(_stamp_of(self.output), json.dumps(self._stamp).encode())
             yield file
 
-    def _new_writer(self) -> JsonWriter | SpreadsheetWriter:
-        if self.output and is_spreadsheet(self.output):
-            is_tabbed = self.output.suffix.lower() == ".tsv"
-            return SpreadsheetWriter(self.form, "\t" if is_tabbed else ",")
-        return JsonWriter(self.form)
-
     def _all_records(self) -> Iterator[Record]:
         records = read_records(self.input, self.form.columns.names(), self.has_cells)
         return refusing_taken_fields(self.writer.previewing(records), self.writer.fields)
@@ -150,8 +148,6 @@ class Part:
             except (ValueError, TypeError, IndexError) as error:
                 where = f"Row {self.done + 1:,} of {output}"
                 raise InputError("cannot_resume", f"{where} {message}") from error
-        if not self.done:  # a header alone is written again
-            self.writer = self._new_writer()
         self._unread = None if self.is_file() else records
 
 

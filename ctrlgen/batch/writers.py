@@ -96,15 +96,15 @@ class SpreadsheetWriter:
 
     def read_back(self, file: BinaryIO) -> Iterator[Written]:
         csv.field_size_limit(1 << 30)
+        columns = None
         for end, text in _whole_rows(file):
             (cells,) = csv.reader([text.removeprefix("\ufeff")], delimiter=self._delimiter)
-            if self._columns is None:
+            if columns is None:
                 names = cells[: -len(self.fields)]
-                self._columns = [
-                    n[1:] if _FORMULA.match(n, 1) and n[0] == "'" else n for n in names
-                ]
+                columns = [n[1:] if _FORMULA.match(n, 1) and n[0] == "'" else n for n in names]
                 continue
-            given = [*cells[: len(self._columns)], cells[-1]]
+            self._columns = columns  # only now: a header alone is written again
+            given = [*cells[: len(columns)], cells[-1]]
             yield Written(
                 end,
                 bool(cells[-2]),

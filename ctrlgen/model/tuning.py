@@ -114,7 +114,7 @@ def _round_products(model: VRS) -> None:
 
     release_freed_memory()
     # Copied, so that the backbone's file is no longer mapped.
-    for parameter in model.t5.parameters():
-        is_table = len(parameter) == model.t5.shape.vocab_size
-        parameter.data = parameter.data.to(torch.float16 if is_table else None, copy=True)
+    for name, parameter in model.t5.named_parameters():
+        dtype = torch.float16 if name in ("embedding", "output") else None
+        parameter.data = parameter.data.to(dtype, copy=True)
     release_freed_memory()

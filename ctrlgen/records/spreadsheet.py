@@ -3,7 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
@@ -66,6 +66,7 @@ def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str)
     """
     seen: list[Line] = []
     shapes: list[_Shape] = []
+    quotes = count = 0
     for number, line in lines:
         cells = next(csv.reader([line], delimiter=_delimiter(line, delimiters)), [])
         headings = [cell for cell in cells if not cell.rstrip().endswith(":")]  # `Source: Reuters`
@@ -74,22 +75,24 @@ def _from_header(lines: Iterator[Line], names: Collection[str], delimiters: str)
         is_value = filled > 2 and any(shape.filled >= filled for shape in shapes)
         if not is_value and any(find_column(headings, name) for name in names):
             return [(number, line)]
-        if filled:
+        if filled and not quotes % 2:  # or it is the rest of a cell
             shapes.append(_Shape(len(seen), len(cells), filled))
         seen.append((number, line))
-        if len(shapes) > _MOST_TITLE_LINES:
+        quotes, count = quotes + line.count('"'), count + bool(filled)
+        if count > _MOST_TITLE_LINES:
             break
     return seen[_first_below_title(shapes) :] if shapes else []
 
 
 def _first_below_title(shapes: Sequence[_Shape]) -> int:
-    usual_cells = median_low(shape.cells for shape in shapes)
-    usual_filled = median_low(shape.filled for shape in shapes)
-    for shape, below in pairwise(shapes):
+    usual = median_low(shape.filled for shape in shapes)
+    for at, shape in enumerate(shapes[:-1]):
+        below, *rest = shapes[at + 1 :]
         # A header may leave a column unnamed, but then it has the separator for it.
-        is_sparse = 2 * shape.filled <= usual_filled or shape.cells < usual_filled
-        is_narrower = shape.cells < usual_cells and shape.filled < below.filled
-        if not is_sparse and not is_narrower:
+        is_sparse = 2 * shape.filled <= usual or shape.cells < usual
+        names_more = shape.cells < below.filled == below.cells
+        is_above_header = names_more and any(row.filled == below.filled for row in rest)
+        if not is_sparse and not is_above_header:
             return shape.place
     return shapes[-1].place
 

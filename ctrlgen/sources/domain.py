@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ctrlgen.sources.casing import Casing
-from ctrlgen.sources.language import function_words, has_likelier_language
+from ctrlgen.sources.language import foreign_function_words, function_words
 from ctrlgen.sources.schema import Keys, Schema
 from ctrlgen.sources.words import Word
 
@@ -45,16 +45,15 @@ class Domain:
         nor known ones. Names prove nothing either way, so they count only if there is little else.
         """
         worded = [word for word in words if word.key.isalpha()]
-        if has_likelier_language([word.key for word in worded], self.language):
-            return True
         plain = [word for word in worded if not word.text.istitle()]
         judged = plain if len(plain) >= _FEWEST_WORDS or not all(map(_is_latin, worded)) else []
         letters = sum(len(word.key) for word in judged)
         common = [word.key in function_words(self.language) for word in judged]
+        borrowed = foreign_function_words([word.key for word in judged], self.language)
         known = sum(
             len(word.key)
             for word, flag in zip(judged, common, strict=True)
-            if flag or self.knows(word.key)
+            if (flag or self.knows(word.key)) and word.key not in borrowed
         )
         return sum(common) < _USUAL_COMMON * len(common) and known < _USUAL_KNOWN * letters
 

@@ -12,7 +12,7 @@ from ctrlgen.sources.words import is_punctuation
 _MOST_REMEMBERED = 50_000  # words; a pipeline keeps each one that it meets
 # Not French, which takes spaCy seconds to load.
 _NEIGHBOURS = ("de", "nl", "sv", "da", "es", "it", "pt")
-_ENOUGH_FUNCTION_WORDS = 0.15  # as a share of the words
+_ENOUGH_FUNCTION_WORDS = 0.25  # as a share of the words
 NEGATORS = frozenset(
     "not n't no non never without cannot nicht kein keine keinen pas sans sin não niet geen".split()
 )
@@ -34,15 +34,16 @@ def function_words(language: str) -> frozenset[str]:
 FUNCTION_WORDS = function_words("en")
 
 
-def has_likelier_language(keys: Sequence[str], language: str) -> bool:
-    """Whether another language's function words fit far better. German's `die` and `hat` are
-    English words too, so a dictionary does not tell.
+def foreign_function_words(keys: Sequence[str], language: str) -> frozenset[str]:
+    """Those of another language, if they fit far better. German's `die` and `hat` are English
+    words too, so a dictionary does not tell.
     """
     own = sum(key in function_words(language) for key in keys)
     if own >= _ENOUGH_FUNCTION_WORDS * len(keys):  # which spares loading the others
-        return False
-    others = (sum(key in function_words(other) for key in set(keys)) for other in _NEIGHBOURS)
-    return max(others) >= own + 3
+        return frozenset()
+    short = {key for key in keys if len(key) <= 3}  # Spanish has `mayor`, and Italian `fine`
+    best = max((function_words(other) & short for other in _NEIGHBOURS), key=len)
+    return best if len(best) >= own + 3 else frozenset()
 
 
 @lru_cache(maxsize=1 << 14)
