@@ -40,16 +40,16 @@ def main(data: Path) -> None:
     absent = [word for word in words if word.lower()[:4] not in lead.lower()]
     model = ctrlgen.load()
 
-    def article(count: int) -> str:
-        return "\n\n".join(articles[:count])
+    def article(characters: int) -> str:
+        return "\n\n".join(articles)[:characters]
 
     def table(fields: int) -> dict[str, str]:
         notes = {f"note {word}": word for word in words[:fields]}
         return {"name": "Ada Reed", "occupation": "cellist", "born": "1961-05-04", **notes}
 
     requests: dict[str, tuple[int, Callable[[int], object]]] = {
-        "articles in a source, generate": (5, lambda n: model.generate(article(n))),
-        "articles in a source, explain": (5, lambda n: model.explain(article(n), HEADLINE)),
+        "characters of a source, generate": (10_000, lambda n: model.generate(article(n))),
+        "characters of a source, explain": (10_000, lambda n: model.explain(article(n), HEADLINE)),
         "characters of a text to explain": (300, lambda n: model.explain(story, story[:n])),
         "fields": (30, lambda n: model.generate(table(n))),
         "kept words": (2, lambda n: model.generate(story, keep=content_words(story)[10:][:n])),

@@ -29,6 +29,7 @@ SETS = {
     "sentences": ["gigaword_cased_test", "compression_dev", "ap_dev"],
     "tables": ["wikibio_test", "wikipedia_bios_dev", "synthbio_train"],
     "articles": ["wikinews_dev"],
+    "many": ["compression_uncased_train"],
 }
 TRANSFORMERS = """
 import sys
@@ -130,18 +131,25 @@ class Timer:
             }
         return found
 
+    def megabytes(self, rows: list[dict], *options: str) -> list[int]:
+        """Through a job, over all its processes, counting a shared page once."""
+        command = [CTRLGEN, "batch", self.file("rows", rows), *options]
+        job, samples = psutil.Popen(command, stdout=subprocess.DEVNULL), []
+        while job.poll() is None:
+            time.sleep(0.1)
+            with suppress(psutil.Error):
+                samples.append(sum(p.memory_full_info().pss for p in [job, *job.children()]))
+        return [sample // 10**6 for sample in samples]
+
     def memory(self) -> dict:
-        """Peak MB over all the job's processes, counting a shared page once."""
-        path, found = self.file("rows", self.rows("sentences", self.given.rows or 2000)), {}
-        for workers in (1, 2, 3):
-            command = [CTRLGEN, "batch", path, "--workers", str(workers)]
-            job, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
-            while job.poll() is None:
-                time.sleep(0.1)
-                with suppress(psutil.Error):
-                    peak = max(peak, sum(p.memory_full_info().pss for p in [job, *job.children()]))
-            found[f"{workers} workers"] = peak // 10**6
-        return found
+        rows = self.rows("sentences", self.given.rows or 2000)
+        return {f"{n} workers": max(self.megabytes(rows, "--workers", n)) for n in "123"}
+
+    def long_job_memory(self) -> dict:
+        """No row comes twice, so every cache keeps meeting new words."""
+        samples = self.megabytes(self.rows("many", self.given.rows or 30_000), "--beam", "1")
+        fifth = len(samples) // 5 + 1
+        return {"each fifth": [max(samples[at * fifth :][:fifth]) for at in range(5)]}
 
     def batch_size(self) -> dict:
         path = self.file("rows", self.rows("sentences", self.given.rows or 500))
@@ -171,6 +179,7 @@ MEASURES = {
     "sentence_tasks": lambda timer: timer.tasks("sentences"),
     "article_tasks": lambda timer: timer.tasks("articles"),
     "memory": Timer.memory,
+    "long_job_memory": Timer.long_job_memory,
     "batch_size": Timer.batch_size,
 }
 

@@ -39,8 +39,7 @@ CASES = {
         {"keep": ["Škoda", "3,000", "Plzeň"], "has": ["Škoda", "3,000", "Plzeň"]},
     ),
     "same-without-controls": (
-        "Turkish President Erdoğan opened a new bridge over the Bosphorus on Friday, "
-        "his office said.",
+        "Erdoğan opened a new bridge over the Bosphorus on Friday, his office said.",
         {"has": ["Erdoğan"]},
     ),
     "other-script": (

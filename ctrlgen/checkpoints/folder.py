@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
@@ -81,5 +82,6 @@ class Checkpoint:
 
 
 def empty_model(shape: T5Shape, vocabulary: Vocabulary) -> VRS:
-    sizes = [[len(surface), surface[:1] == " "] for surface in vocabulary.surfaces]
-    return VRS(shape, torch.tensor(sizes))
+    surfaces = np.array(vocabulary.surfaces)
+    sizes = np.stack([np.char.str_len(surfaces), np.char.startswith(surfaces, " ")], 1)
+    return VRS(shape, torch.from_numpy(sizes))

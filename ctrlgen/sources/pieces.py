@@ -64,11 +64,13 @@ class Vocabulary:
 
     def _surface(self, piece: int) -> str:
         text = self._pieces.id_to_piece(piece)
+        if not text.startswith("<"):
+            return str(text).replace("▁", " ")
         if self._pieces.is_byte(piece):  # other bytes are parts of letters, which get stand-ins
             letter = chr(int(text[1:-1], 16))
             return letter if "!" <= letter <= "~" else ""
         is_special = self._pieces.is_control(piece) or self._pieces.is_unknown(piece)
-        return "" if is_special else str(text).replace("▁", " ")
+        return "" if is_special else str(text)
 
     def _passage(
         self, words: Sequence[Word], stand_ins: dict[str, str], prompt: list[int]

@@ -16,14 +16,14 @@ Outcome = TypeVar("Outcome")
 
 @dataclass(frozen=True)
 class Capacity:
-    encoder_pieces: int  # on a CPU, as many as stay in its cache
+    encoder_pieces: int  # on a CPU, about as many as stay in its cache
     # For one search. Each step has a fixed cost, so more is faster, and memory sets the limit.
     pieces: int
     hypotheses: int
 
     @classmethod
     def of(cls, device: torch.device) -> "Capacity":
-        return cls(320, 13_000, 512) if device.type == "cpu" else cls(32_768, 131_072, 8192)
+        return cls(768, 13_000, 512) if device.type == "cpu" else cls(32_768, 131_072, 8192)
 
     def groups(self, lengths: Sequence[int]) -> Iterator[slice]:
         """Runs of rows for the encoder. Sorted rows leave little padding."""
