@@ -20,6 +20,7 @@ from ctrlgen.model.vrs import VRS
 
 CANDIDATES = 8  # pieces considered after each hypothesis, beside those that the guide asks for
 _BLOCK = 64  # columns
+_SCORED_IN_CACHE = 96  # hypotheses at a time, on a CPU
 
 
 class Shortlist:
@@ -77,19 +78,12 @@ def search(
     ids = torch.full_like(rows, PAD)
     while True:
         states, memory = model.decode(memory, ids[:, None], past)
-        scores = choices.log_probabilities(states, rows)[:, 0]
-        considered = _best_columns(scores)
         wanted = [
             [choices.column(row, piece) for piece in pieces]
             for row, beam in running
             for pieces in beam.wanted()
         ]
-        if any(wanted):
-            considered = torch.cat([considered, pad(wanted, -1).to(model.device)], 1)
-            # Padding repeats the best candidate, so that no row gains one from its neighbours.
-            considered = torch.where(considered < 0, considered[:, :1], considered)
-        pieces = choices.pieces(rows, considered).tolist()
-        log_probabilities = scores.gather(1, considered).tolist()
+        pieces, log_probabilities = _candidates(choices, states, rows, wanted)
 
         first, going, children = 0, [], []
         for row, beam in running:
@@ -121,6 +115,24 @@ def score_texts(
     scores = choices.log_probabilities(model.decode(memory, ids)[0], rows)
     steps = scores.gather(2, targets[..., None].to(model.device)).squeeze(2).tolist()
     return [sum(row[: len(text)]) / len(text) for row, text in zip(steps, texts, strict=True)]
+
+
+def _candidates(
+    choices: Choices, states: Tensor, rows: Tensor, wanted: Sequence[Sequence[int]]
+) -> tuple[list[list[int]], list[list[float]]]:
+    """Each hypothesis's likeliest pieces and its `wanted` columns, with their log-probabilities."""
+    pieces, log_probabilities = [], []
+    size = _SCORED_IN_CACHE if states.is_cpu else len(states)
+    for some in (slice(first, first + size) for first in range(0, len(states), size)):
+        scores = choices.log_probabilities(states[some], rows[some])[:, 0]
+        considered = _best_columns(scores)
+        if any(wanted[some]):
+            considered = torch.cat([considered, pad(wanted[some], -1).to(states.device)], 1)
+            # Padding repeats the best candidate, so that no row gains one from its neighbours.
+            considered = torch.where(considered < 0, considered[:, :1], considered)
+        pieces += choices.pieces(rows[some], considered).tolist()
+        log_probabilities += scores.gather(1, considered).tolist()
+    return pieces, log_probabilities
 
 
 def _best_columns(scores: Tensor) -> Tensor:

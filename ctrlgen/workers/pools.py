@@ -79,7 +79,7 @@ def _start_worker(work: Work) -> None:
 def work_alone() -> None:
     """Set up a process that has one core and nothing else to do."""
     torch.set_num_threads(1)
-    reuse_freed_memory(3)  # a search's tables differ in size each time, and would fragment the heap
+    reuse_freed_memory(4)  # a search's tables differ in size each time, and would fragment the heap
     gc.freeze()  # or the collector would copy every page that is shared with the parent
     gc.set_threshold(20_000)
 

@@ -23,7 +23,7 @@ class Capacity:
 
     @classmethod
     def of(cls, device: torch.device) -> "Capacity":
-        return cls(768, 13_000, 512) if device.type == "cpu" else cls(32_768, 131_072, 8192)
+        return cls(512, 13_000, 512) if device.type == "cpu" else cls(32_768, 131_072, 8192)
 
     def groups(self, lengths: Sequence[int]) -> Iterator[slice]:
         """Runs of rows for the encoder. Sorted rows leave little padding."""
